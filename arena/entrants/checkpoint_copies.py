@@ -39,7 +39,10 @@ def content_hash(checkpoint: Path) -> str:
 
 
 def _label(file: Path, checkpoint: Path) -> str:
-    """Return the path of `file` relative to the checkpoint that it belongs to, so without the checkpoint's name."""
+    """Return a name for one of a checkpoint's files that stays the same if the checkpoint is renamed.
+
+    For example, `step_5/params/a.npy` in the checkpoint folder `step_5` gives `params/a.npy`.
+    """
     if is_tensorflow_index(checkpoint):
         return file.name.removeprefix(checkpoint.stem)
     return os.path.relpath(file, checkpoint)

@@ -61,7 +61,7 @@ class Choice:
         return self._among(store, can_play)
 
     def with_yardsticks(self, store: Store) -> list[str]:
-        """Return the result of `active`, plus the yardsticks if the selection has no `names`.
+        """Return the selected entrants that can play, plus `YARDSTICKS` unless any entrant was chosen by name.
 
         Yardsticks are built-in players that join tournaments to put all generations of networks on one rating scale.
         """

@@ -171,10 +171,11 @@ class EntrantMatcher:
         return name not in self._by_name and not builtins.is_builtin_name(name) and not self._is_promised(name)
 
     def _following_its_original(self, variant: Entrant, identities: list[str]) -> Entrant:
-        """Return an incoming variant, such as `NAME~2`, with the kind and identity (ID) of `NAME` in this database.
+        """Rebuild an incoming variant, such as the copy `NAME~2`, from this database's record of the entrant `NAME`.
 
-        Those may differ from the kind and identity in the other database. `identities` are kept as the variant's
-        aliases.
+        This is needed because the two databases may record `NAME` differently. For example, it may be a playable
+        network here, and only a name in imported games there. The variant's IDs from the other database (`identities`)
+        are kept as aliases.
         """
         theirs, ending = split_variant(variant.identity)
         if (name := self._names_by_identity.get(theirs)) is None:
@@ -199,9 +200,11 @@ def can_be_one(ours: Entrant, theirs: Entrant) -> bool:
 
 
 def _may_have_met(ours: Entrant, theirs: Entrant) -> bool:
-    """Return whether two entrants that played the same side of an identical game should be taken as the same player.
+    """Return whether two entrants from different databases are the same player, given that they share a game.
 
-    Two different programs are not, because they can play the same game by chance when given the same seed.
+    Both databases contain the game, and the two entrants played the same side in it. That usually means that they are
+    one player. Programs with different commands are an exception, because they can play the same game by chance when
+    given the same seed.
     """
     is_other_program = (
         ours.command and theirs.command and (ours.command, ours.folder) != (theirs.command, theirs.folder)

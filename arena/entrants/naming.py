@@ -30,7 +30,10 @@ Such a checkpoint is named after its folder.
 _LAST_NUMBER = re.compile(r"(?:^|[-_ .])[0-9]+$")
 _TUNING = r"(?:-(?:exploration|temperature|fpu|noise)[-+.e0-9]+?)*"
 _SUFFIXES = r"(?:-s[0-9]+)?(?:-bf16|-int8)?" + _TUNING + r"(?:-[0-9a-f]{6}|-[0-9a-f]{40})?"
-"""Matches the optional endings of a derived name: simulations, precision, search constants and a hash prefix."""
+"""Matches the optional endings of an automatically chosen entrant name, such as `-s400-int8` in `gen5-s400-int8`.
+
+They give the simulations, the precision, the search constants and the start of the model's hash.
+"""
 _NAMED_BY_THE_USER = " (named by the user)"
 _FOLDERS_READ = 3
 """How many of a file's parent folders are searched for a generation number."""
@@ -57,10 +60,10 @@ def without_other_extension(path: Path) -> Path:
 
 
 def source_text(path: Path, name: str | None) -> str:
-    """Return the text to store as a model's source: its absolute path.
+    """Return the text that records where a model came from: the absolute path of its checkpoint.
 
-    If the user gave a `name` that could also have been derived from the path, a marker is appended to record that the
-    user chose it.
+    If the user chose a `name` that looks automatic, such as `best` for `best.pt`, the text ends in `(named by the
+    user)`. That stops the arena from renaming the entrant later.
     """
     return str(path.absolute()) + (_NAMED_BY_THE_USER if name and suggests(path, name) else "")
 
@@ -78,9 +81,9 @@ def settings_suffix(sims: int | None, precision: str | None, tuning: str | None,
 
 
 def generation_in_name(name: str, path: Path) -> int | None:
-    """Return the generation number in a user-chosen entrant name such as `gen7` or `iter_12`, or None.
+    """Return the generation number in a user-chosen entrant name, such as 7 for `gen7` or 12 for `iter_12`, or None.
 
-    A counter such as `iter_12` is ignored if the checkpoint's `path` contains a generation such as `gen7`.
+    If the checkpoint's `path` has its own generation, as `gen7/net.pt` does, a name like `iter_12` gives None.
     """
     has_generation = any(map(GENERATION.search, _nearest_parts(path)))
     return _first_number([GENERATION.search(name), None if has_generation else COUNTER.search(name)])

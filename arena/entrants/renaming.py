@@ -55,10 +55,10 @@ def rename_entrant(store: Store, old: str, new: str) -> Renaming:
 
 
 def _renamed_match(store: Store, tournament: Tournament, names: dict[str, str]) -> str | None:
-    """Return the new name of a match called `A v B` after entrants are renamed, or None if it keeps its name.
+    """Return the name that a two-player match must get when entrants are renamed, or None if it keeps its name.
 
-    A match is looked up by its players' names, so its name must follow theirs. `names` maps old entrant names to new
-    ones.
+    A match is looked up by its players' names. So if `names` maps the entrant `A` to `C`, the match `A v B` becomes `C
+    v B`.
     """
     first, is_versus, rest = tournament.name.partition(" v ")
     everyone = entrants.names_by_id(store).values()

@@ -52,8 +52,8 @@ def active_hosted(store: Store) -> list[str]:
 def active_opponents(store: Store, targets: Collection[str]) -> list[str]:
     """Return the names of the entrants that the arena may pick automatically as opponents for `targets`.
 
-    They are the entrants that `active_hosted` returns. If a target is an outside program with a checkpoint, the other
-    active entrants with the same command are included too.
+    They are the registered networks and other entrants that the arena plays itself, except retired ones. If a target is
+    an outside program playing with a checkpoint, the same program's other checkpoints are included too.
     """
     programs = [entrant for entrant in registered(store) if entrant.checkpoint]
     commands = [entrant.command for entrant in programs if entrant.name in targets]
@@ -73,9 +73,10 @@ def predecessors(store: Store) -> dict[str, str]:
 
 
 def is_builtin_here(store: Store, name: str) -> bool:
-    """Return whether a built-in's name refers to that built-in in this database.
+    """Return whether a built-in player's name refers to that built-in player in this database.
 
-    It does not if another entrant was stored under the name before a release reserved it.
+    It does not if the user registered an entrant under that name, and a later release of the arena added a built-in
+    player with the same name.
     """
     stored = entrants.find(store, name)
     return stored is None or stored.kind is EntrantKind.BUILTIN

@@ -95,7 +95,12 @@ class EntrantMerger:
         return {name: matcher.named(entrant.name) or entrant for name, entrant in matched.items()}
 
     def _bring_in(self, matched: Entrant, theirs: Entrant) -> None:
-        """Store `matched`, the destination's form of the source entrant `theirs`, copying its weights if needed."""
+        """Store one entrant in the destination database, and copy its weights if needed.
+
+        Args:
+            matched: The entrant as it is to be stored, with its name in the destination.
+            theirs: The same entrant as the source database records it.
+        """
         ours = entrants.find(self._store, matched.name)
         if ours is None:
             self.added.append(matched.name)
@@ -129,9 +134,16 @@ class EntrantMerger:
         return name_only if theirs.kind is EntrantKind.NETWORK and not self._copy_weights(theirs) else entrant
 
     def _copy_checkpoint(self, theirs: Entrant, key: str) -> bool:
-        """Copy an outside program's checkpoint from the source database, unless the destination has it under `key`.
+        """Copy the checkpoint file or folder that an outside program plays with to the destination database.
 
-        Return whether the destination has the checkpoint afterwards.
+        Nothing is copied if the destination already has an intact copy.
+
+        Args:
+            theirs: The program's entrant in the source database.
+            key: The name under which the destination stores the checkpoint, which contains the hash of its contents.
+
+        Returns:
+            True if the destination has the checkpoint afterwards, and False if the source's copy is missing or altered.
         """
         if checkpoint_copies.is_intact(self._store, key):
             return True

@@ -42,8 +42,8 @@ def name_runs(store: Store, source: Store, trained: Mapping[str, str]) -> dict[s
 def _went_on_in_both(ours: Mapping[RunPosition, str], theirs: Mapping[RunPosition, str]) -> bool:
     """Return whether two training runs with the same name are one run, continued separately in each database.
 
-    The runs must have the same network at every generation and step that both have, and must share more than their
-    initial weights.
+    For example, one database has generations 0 to 5 and 7, and the other has 0 to 6. The runs must have the same
+    network at every generation and step that both have, and must share more than their initial weights.
     """
     shared = ours.keys() & theirs.keys()
     return bool(shared) and all(ours[each] == theirs[each] for each in shared) and max(shared) > min(*ours, *theirs)

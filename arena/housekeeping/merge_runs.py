@@ -46,7 +46,10 @@ class RunMerger:
         return name_runs(self._store, self._source, self._names)
 
     def generation_names(self) -> dict[str, str]:
-        """Map old to new entrant names for the generations of renamed runs, such as `net-3` to `net (2)-3`."""
+        """Return the new names of the entrants whose training run is renamed by the merge, keyed by their old names.
+
+        For example, if the run `net` becomes `net (2)`, its generation 3 is renamed from `net-3` to `net (2)-3`.
+        """
         return {
             generation.name: name + generation.name.removeprefix(their_name)
             for their_name, name in self._names.items()
@@ -55,8 +58,9 @@ class RunMerger:
         }
 
     def will_need(self, entrant: str) -> bool:
-        """Return whether a training run that only the destination has could need this entrant name for a later
-        generation.
+        """Return whether an entrant name must stay free for a future generation of a training run in this database.
+
+        For example, `net-7` must stay free if the run `net` is in the destination database and not in the source.
         """
         run, _, number = entrant.rpartition("-")
         return run in self._ours and run not in self._names.values() and number.isdecimal()

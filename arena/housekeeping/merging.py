@@ -125,8 +125,8 @@ def _match_tournaments(store: Store, arriving: list[Tournament], entrant_names: 
 def _is_same(ours: Tournament, theirs: Tournament) -> bool:
     """Return whether two tournaments from different databases are the same tournament.
 
-    They must have equal terms (seed, starting positions and any sequential-test bounds), and share a current or former
-    name. A mere collection of games, which has no seed, matches any tournament with the same name.
+    They must have the same seed, starting positions and sequential-test bounds, if any, and share a current or former
+    name. A tournament with no seed is just a named collection of games, and matches any tournament with that name.
     """
     if ours.name == theirs.name and None in (ours.seed, theirs.seed):
         return True
@@ -136,7 +136,8 @@ def _is_same(ours: Tournament, theirs: Tournament) -> bool:
 def _combined(ours: Tournament, theirs: Tournament) -> Tournament:
     """Combine the two databases' records of one tournament.
 
-    The destination's name is kept, and so are any terms (seed, starting positions and test bounds) that it has.
+    The destination's record (`ours`) supplies the name. It also supplies the seed, starting positions and
+    sequential-test bounds, unless it has no seed.
     """
     merged = replace(theirs, name=ours.name, former_names=ours.former_names) if ours.seed is None else ours
     last_played = max(filter(None, (ours.last_played, theirs.last_played)), default=None)

@@ -258,7 +258,16 @@ class Search(Generic[Tag]):
         return decided[0][1]
 
     def _gather(self, rows: Array, finish_setups: bool, reads_order: bool) -> None:
-        """Advance the trees with indices `rows` (int64 [R]), and add their uncached leaves to the batch."""
+        """Run simulations in some of the search trees, and collect the leaf positions that the network must evaluate.
+
+        A leaf whose evaluation is in the cache is not added to the network's batch.
+
+        Args:
+            rows: Int64 [R]. The indices of the trees to search.
+            finish_setups: Whether to complete the game's set-up phase at random before a leaf is evaluated, for a
+                network that cannot evaluate set-up positions.
+            reads_order: Whether the network sees the order in which this turn's markers were placed.
+        """
         lookups, misses = self.cache.counts.item()
         if not self._blocked:
             self._batch_start = misses

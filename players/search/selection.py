@@ -84,10 +84,15 @@ def completed_value(tree: Tree, edge: Struct) -> float:
 
 @inner
 def improved_logit(tree: Tree, edge: Struct) -> float:
-    """Return a root edge's logit in the improved policy of Gumbel search.
+    """Return the score by which Gumbel search ranks an action at the root: its prior logit plus a bonus for its value.
 
-    The logit is log P(a) + c_scale · (c_visit + N / 2) · Q(a), where c_scale is the `gumbel` setting and Q(a) is the
-    completed Q-value. The paper uses the largest N(a) where this uses N / 2.
+    This is the logit of the "improved policy" of Danihelka et al. (2022): log P(a) + c_scale · (c_visit + N / 2) ·
+    Q(a).
+
+    - P(a) is the action's prior probability.
+    - Q(a) is its mean value for the side to move, or the root's mean value if the action is unvisited.
+    - N is the root's visit count. Where this uses N / 2, the paper uses the visit count of the most visited action.
+    - c_scale is the `gumbel` search setting, and c_visit is `VISIT_OFFSET`.
     """
     scale = tree.head.gumbel * (VISIT_OFFSET + tree.nodes[ROOT].visits / 2)
     return float(math.log(edge.prior + 1e-30) + scale * completed_value(tree, edge))

@@ -25,7 +25,11 @@ PASS = 0
 """The index in the route table that stands for a pass, a turn in which no character moves."""
 
 MAX_TABLE_ROUTES = 20_001
-"""The capacity of a route table, including the pass. A test checks that a board with only one kind of cell fills it."""
+"""The maximum number of entries in a board's table of routes (the paths that a character can take in one turn).
+
+One entry stands for passing. The worst case is a board whose cells are all of one kind, and a test checks that such a
+board fills the table.
+"""
 
 ROUTE_FIELDS = (
     # Indexed by [side, opponent's token, character's cell]: the index in `routes` of that character's first route.

@@ -94,7 +94,10 @@ class Compiler:
         return self._compile(function, forceinline=True, no_cpython_wrapper=True)
 
     def inner(self, function: F) -> F:
-        """Compile a larger function, without forcing it to be inlined. Only compiled code can call it."""
+        """Compile a function with numba, for use by other compiled functions only. Python cannot call it.
+
+        Unlike `inline`, this leaves it to the compiler whether to inline the function, which suits long functions.
+        """
         return self._compile(function, no_cpython_wrapper=True)
 
     def kernel(self, function: F) -> F:

@@ -51,9 +51,10 @@ def labelled_counters(tokenized: TokenizedPath) -> list[Token]:
 
 
 def has_only_constant_folder_counters(files: list[ParsedPath]) -> bool:
-    """Return whether the apparent training counters in a group of similar paths are just part of a folder's name.
+    """Return whether a number such as `round2` is just part of a folder's name, and does not count training progress.
 
-    In `round2/model_20250301.pt`, for example, `round2` is the same for all files, while the date below it varies.
+    That is so if the number is the same in all the paths, while a date or an unlabelled number below that folder
+    varies. An example is `round2/model_20250301.pt` beside `round2/model_20250302.pt`.
     """
     first = files[0]
     is_in_folder = bool(first.counters) and first.counters[-1].depth < first.file_depth
@@ -85,10 +86,11 @@ def choose_bare_counter(files: list[ParsedPath]) -> Slot | None:
 
 
 def demote_counters_that_are_settings(files: list[ParsedPath]) -> None:
-    """Stop treating a number in these paths as a training counter if it is really a hyperparameter. Modifies `files`.
+    """Reclassify a number that seemed to count training progress as a hyperparameter, if the paths show that it is one.
 
-    A counter is suspect if it is written before one with a larger or equal unit, as `step` is in `step=3-iter_5`. It
-    stays a counter only if the two rise together across the files.
+    In `step=3-iter_5.pt`, the smaller unit (`step`) is written before the larger one, so `step=3` may be a
+    hyperparameter. The same doubt arises if both numbers have the same unit. The first number is then kept as a counter
+    only if the two numbers rise together across the paths. `files` is modified in place.
     """
     if len({len(file.counters) for file in files}) > 1 or len(files[0].counters) < 2:
         return
@@ -102,10 +104,14 @@ def demote_counters_that_are_settings(files: list[ParsedPath]) -> None:
 
 
 def generation_and_step(counters: list[Token]) -> tuple[int | None, int | None]:
-    """Return the generation and step given by a path's counters (numbers such as `gen3`), listed largest unit first.
+    """Return the (generation, step) given by the numbers in a path that count training progress, largest unit first.
 
-    With several counters, the first is the generation and the last is the step. A single counter is the step if it is
-    unlabelled or follows the extension, both if it is labelled `step`, and otherwise the generation.
+    With several numbers, the first is the generation and the last is the step: `gen3/step400.pt` gives (3, 400). A
+    single number is interpreted by the word before it:
+
+    - `step_400.pt` gives (400, 400).
+    - `gen3.pt` and `epoch3.pt` give (3, None).
+    - `model_400.pt` and `game.pth.400`, which name no unit, give (None, 400).
     """
     outer, inner = counters[0], counters[-1]
     if len(counters) > 1:
@@ -126,9 +132,7 @@ def _rank(counter: Token) -> int:
 
 
 def _is_bare(token: Token) -> bool:
-    """Return whether a path token is a whole number with no label (the word before it), or a generic one
-    like `model`.
-    """
+    """Return whether a token is a whole number with no unit or meaningful name, as in `500.pt` or `model_500.pt`."""
     return token.is_count and (not token.label or token.label in USUAL_WORDS)
 
 

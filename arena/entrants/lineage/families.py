@@ -99,12 +99,15 @@ class ParsedPath:
 
     @property
     def folder(self) -> Path:
-        """The folder that contains the path component at `anchor`."""
+        """The folder above the numbered part of the path, such as `/runs/a` for `/runs/a/gen3/step400.pt`."""
         return Path("/", *self.tokenized.parts[: self.anchor])
 
     @property
     def family(self) -> tuple[object, ...]:
-        """A key that is equal for paths that differ only in numbers, dates, hashes and words such as `best`."""
+        """A key for grouping similar paths, such as `a/gen1_lr0.1.pt` and `a/gen2_lr0.3.pt`.
+
+        It is equal for paths that differ only in numbers, dates, hashes and words such as `best`.
+        """
         return self.folder, len(self.tokenized.parts), bool(self.counters), tuple(word.value for word in self.words)
 
     @property
@@ -123,9 +126,9 @@ def varying_slots(files: list[ParsedPath]) -> list[Slot]:
 
 
 def distinct_values(files: list[ParsedPath], slot: Slot) -> int:
-    """Return how many distinct values a path field (a number, date or hash) has among the files.
+    """Return how many distinct values one number, date or hash in the paths has, such as 2 for `seed1` and `seed2`.
 
-    A missing field counts as one value.
+    If some paths lack it, that counts as one more value.
     """
     return len({file.value(slot) for file in files})
 

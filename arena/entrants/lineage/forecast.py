@@ -63,10 +63,10 @@ class Forecast:
         return self._given_run or (self._runs.get(reading.origin) if reading.is_ordered else None)
 
     def run_in_name(self, file: Path) -> str | None:
-        """Return the run name to use as a prefix of this file's entrant name, or None for no prefix.
+        """Return the name of the training run to put before this file's entrant name, or None for no prefix.
 
-        A new run uses the prefix if its entrant names would otherwise clash with another run's. An existing run uses it
-        if its stored entrants do.
+        For example, `a/gen1.pt` and `b/gen1.pt` would both be called `gen1`, so they become `a-gen1` and `b-gen1`. A
+        run that is already in the database uses the prefix only if its stored entrants do.
         """
         run = self.run_of(file)
         return run if run in self._runs_in_names else None
@@ -90,7 +90,10 @@ class Forecast:
 
 
 def last_steps(files: list[Path], pattern: str | None) -> list[Path]:
-    """Return only the file with the highest step in each generation of each run, plus any files with no generation."""
+    """Keep only the last checkpoint of each generation of each training run.
+
+    For example, `gen3/step200.pt` is kept and `gen3/step100.pt` is dropped. Files with no generation are all kept.
+    """
     readings = readings_of([], {naming.absolute(file): pattern for file in files})
     last: dict[object, Path] = {}
     of_files = {file: readings[naming.absolute(file)] for file in files}

@@ -25,6 +25,7 @@ from records.db.lineage import RunPosition, position_of
 from referee.support.suggestions import command
 
 _RESTART_GAP_NS = 3600 * 10**9
+"""The nanoseconds by which a run's first files must be newer than its later ones for a restart to be suspected."""
 
 
 def update_history(store: Store, new_paths: Collection[Path]) -> dict[str, str]:
@@ -121,13 +122,14 @@ class _History:
             self._note_older_later_files(series)
 
     def _inferred(self, series: Series) -> list[Entrant]:
-        """Return the entrants of a checkpoint series, except those whose training run the user has set."""
+        """Return the entrants in `series` (the checkpoints of one training) whose run name was not set by the user."""
         return [each for member in self._own[series] if not _has_given_run(each := self._stored[member.name])]
 
     def _names_to_keep(self) -> dict[Series, str]:
-        """Return the stored run name of each series (the checkpoints of one training) that can keep its name.
+        """Return the run names in the database that are still valid, keyed by series (the checkpoints of one training).
 
-        A series keeps the name unless its entrants are in several runs, or another series is in the same run.
+        A name is valid if it matches one series exactly. It is dropped if the checkpoints that had the name turn out to
+        come from two trainings, or if one training turns out to be stored under two names.
         """
         claims = {
             series: {each.run_name for each in self._inferred(series) if each.run_name} for series in self._series
@@ -204,9 +206,15 @@ class _History:
         return run
 
     def _without_position_clashes(self, series: Series, members: list[SeriesMember], run: str) -> list[SeriesMember]:
-        """Return `members` without those whose generation and step the user has given to another entrant of the run.
+        """Drop each checkpoint whose generation and step the user gave to another entrant of the training run.
 
-        This applies only if the series is already stored in `run`. Each member that is dropped gets a note, and no run.
+        For example, `gen5.pt` is dropped if the user has declared another network to be generation 5 of `run`. A
+        dropped checkpoint belongs to no run, and the user gets a note about it.
+
+        Nothing is dropped unless the other checkpoints of this training (`series`) are already stored in `run`.
+
+        Returns:
+            The remaining `members`.
         """
         holders = {member.name: self._positions[run].get(member.position, member.name) for member in members}
         clashing = {name: holder for name, holder in holders.items() if holder != name}
@@ -221,9 +229,9 @@ class _History:
         return staying
 
     def _link_to_shared_start(self, series: Series) -> None:
-        """Record the parent of a training (`series`) that starts from a checkpoint of another training run.
+        """Record the parent of a training (`series`) that started from a checkpoint of another training run.
 
-        That shared checkpoint becomes the parent of the first checkpoint that this training produced itself.
+        For example, if `b/gen0.pt` has the same weights as `a/gen9.pt`, that entrant becomes the parent of `b/gen1.pt`.
         """
         if not self._own[series]:
             return
@@ -289,10 +297,11 @@ def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | No
 
 
 def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
-    """Assign each entrant to exactly one series (the checkpoints of one training), and return each series' members.
+    """Decide which training each entrant belongs to, and return each training's own checkpoints in training order.
 
-    The members are in training order. If several series contain an entrant, the series that produced the entrant is
-    preferred to one that started from it. A series that holds only copied checkpoints comes last.
+    The same weights can appear in several trainings (`Series`), as when `b/gen0.pt` is a copy of `a/gen9.pt`. The
+    entrant then belongs to `a`, which produced the weights, and not to `b`, which started from them. A folder that
+    holds nothing but copies of other trainings' checkpoints is the last choice.
     """
     homes = Counter(name for series in all_series for name in {member.name for member in series.members})
     claims: defaultdict[str, list[tuple[bool, bool, int, RunPosition, SeriesMember]]] = defaultdict(list)
@@ -308,9 +317,11 @@ def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
 
 
 def _has_other_search(first: Entrant, second: Entrant) -> bool:
-    """Return whether two entrants with the same generation and step differ in their search settings.
+    """Return whether two entrants with the same generation and step differ in how they search, not in their training.
 
-    If they do, the repeated generation and step do not mean that training was restarted.
+    That is assumed if they have the same weights, as when one checkpoint is registered with 100 and with 400
+    simulations, or if they are played by different commands. The repeated generation and step then do not mean that
+    training was restarted.
     """
     return first.sha256 == second.sha256 or first.command != second.command
 

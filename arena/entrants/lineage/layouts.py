@@ -82,8 +82,8 @@ def _read_family(files: list[ParsedPath]) -> dict[Path, PathReading]:
 def _without_order(files: list[ParsedPath]) -> dict[Path, PathReading]:
     """Return parse results with no run, generation or step, for similar paths whose training order is ambiguous.
 
-    If exactly one number could be the counter, it is marked as `{step}` in the `--pattern` that is suggested to the
-    user.
+    If exactly one number in the paths could be the training step, it is written as `{step}` in the `--pattern` that is
+    suggested to the user.
     """
     slots, readings = varying_slots(files), {}
     candidates = [slot for slot in slots if slot.label not in SETTING_WORDS - {"v", "epochs"} | METRIC_WORDS]
@@ -145,9 +145,10 @@ def _label(file: ParsedPath, division: Division) -> str:
 
 
 def _with_attributes(readings: dict[Path, PathReading], paths: list[TokenizedPath]) -> dict[Path, PathReading]:
-    """Add attributes to the parse result of each path in place, and return the results.
+    """Add attributes, such as `lr=0.1`, to the parse result of each path in place, and return the results.
 
-    An attribute is a labelled field, such as `lr=0.1`, that is not a counter and whose value differs between paths.
+    A named value in a path becomes an attribute only if it differs between the paths, and is not the generation or
+    step. For example, `lr=0.1/gen1.pt` and `lr=0.3/gen1.pt` each get the attribute `lr`.
     """
     fields = [
         (each, token) for each in paths for token in each.tokens if token.key and token.key not in RESERVED_ATTRIBUTES

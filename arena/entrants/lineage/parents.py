@@ -29,14 +29,22 @@ from referee.support.errors import ArenaError
 MIN_SIMILARITY = 0.5
 """The lowest mean cosine similarity of weights at which a checkpoint is accepted as a parent."""
 _TRIAL_SETTINGS = SETTING_WORDS - {"job", "version", "v", "run"}
-"""Hyperparameters that a requeued job keeps. Runs that differ in one of them are separate trials of a sweep."""
-_MIN_WEIGHTS, _MAX_WEIGHTS = 256, 4096
-"""The minimum size of a tensor to compare, and the number of its leading elements that are compared.
+"""The names of hyperparameters, such as `lr` and `seed`, that stay the same when a training is resumed.
 
-Smaller tensors, such as those of normalization layers, are similar in all networks.
+If two training runs differ in one of these, neither is guessed to continue the other.
+"""
+_MIN_WEIGHTS, _MAX_WEIGHTS = 256, 4096
+"""The limits on the number of weights per tensor that are used to measure how similar two networks are.
+
+A tensor with fewer than 256 elements is skipped, because small tensors, such as those of normalization layers, are
+similar in all networks. Of a large tensor, only the first 4096 elements are used.
 """
 _Directions = dict[tuple[str, int], np.ndarray[Any, Any]]
-"""The mean-centred leading weights of each large tensor as a unit vector, keyed by the tensor's name and size."""
+"""A sample of a network's weights, for computing its cosine similarity to another network.
+
+There is one vector for each large tensor, keyed by the tensor's name and number of elements. To make it, the tensor is
+flattened and cut to its first `_MAX_WEIGHTS` elements. Their mean is subtracted, and they are scaled to unit length.
+"""
 
 
 def guess_parents(store: Store, changed_runs: Set[str]) -> None:
@@ -76,7 +84,7 @@ def guess_parents(store: Store, changed_runs: Set[str]) -> None:
 
 
 def _counts(members: list[Entrant]) -> list[int]:
-    """Return a run's progress at each checkpoint: the steps if they always increase, or else the generations."""
+    """Return the step of each checkpoint of a training run, or its generation if the steps do not always increase."""
     steps = [each.step for each in members if each.step is not None]
     if len(steps) == len(members) and all(first < second for first, second in pairwise(steps)):
         return steps
@@ -84,20 +92,29 @@ def _counts(members: list[Entrant]) -> list[int]:
 
 
 def _interval(counts: list[int]) -> int:
-    """Return the median increase between consecutive counts, or 0 if they never increase."""
+    """Return the usual spacing of a run's checkpoints, such as 100 for the steps 100, 200, 300 and 500.
+
+    It is the median increase between consecutive numbers, or 0 if they never increase.
+    """
     return median_low([second - first for first, second in pairwise(counts) if second > first] or [0])
 
 
 def _starts_from_zero(members: list[Entrant]) -> bool:
-    """Return whether a run's first checkpoint is within one checkpoint interval of the start of training."""
+    """Return whether a training run seems to start from scratch, judging by its checkpoints' steps or generations.
+
+    The first number must be no larger than the usual spacing. Steps 100, 200, 300 start from scratch, whereas steps
+    5100, 5200, 5300 do not.
+    """
     counts = _counts(members)
     return counts[0] <= max(_interval(counts), 1)
 
 
 def _just_before(run: list[Entrant], other: list[Entrant]) -> list[Entrant]:
-    """Return the checkpoints of `other` that come at most two checkpoint intervals before the start of `run`.
+    """Return the checkpoints of the training run `other` from which `run` may have been resumed.
 
-    The list is empty if the two runs differ in their search settings or hyperparameters.
+    They are those that precede the first checkpoint of `run` by at most twice the usual spacing. For example, if both
+    runs save every 100 steps and `run` begins at step 600, they are steps 400 and 500. The list is empty if the two
+    runs differ in their search settings or hyperparameters.
     """
     if (run[0].sims, run[0].precision, run[0].tuning) != (other[0].sims, other[0].precision, other[0].tuning):
         return []
@@ -120,8 +137,9 @@ def _directions(store: Store, entrant: Entrant) -> _Directions:
     """Return a unit vector for each large weight tensor of an entrant, for computing cosine similarities.
 
     Returns:
-        Float32 arrays of shape [min(size, _MAX_WEIGHTS)], keyed by the tensor's name and size. Each holds the tensor's
-        leading elements, mean-centred and normalized. The dict is empty if the weights cannot be read.
+        Float32 arrays of shape [min(size, _MAX_WEIGHTS)], keyed by the tensor's name and size. Each holds the first
+        elements of the flattened tensor, minus their mean, scaled to unit length. The dict is empty if the weights
+        cannot be read.
     """
     directions = {}
     with suppress(ArenaError):  # Missing weights are reported when the entrant is asked to play.

@@ -110,14 +110,15 @@ class PathPattern:
         return fields if all(isinstance(count, int) and count < MAX_COUNT for count in counts) else None
 
     def root_of(self, path: Path) -> Path:
-        """Return the folder that contains the part of the path that the pattern matches."""
+        """Return the folder above the matched part of a path: `/runs` for `/runs/a/5.pt` and `{run}/{step}.pt`."""
         return path.parents[len(self._parsers) - 1]
 
     def read(self, paths: Iterable[Path]) -> dict[Path, PathReading]:
-        """Return the run, generation, step and attributes of each path that matches, keyed by path.
+        """Return the training run, generation, step and attributes of each path that matches, keyed by path.
 
-        A field written after the counters distinguishes runs only if it separates files with the same generation and
-        step.
+        A placeholder that comes after `{generation}` or `{step}` may or may not identify a run, so the files decide.
+        Take the pattern `step_{step}_seed{seed}.pt`. The files `step_5_seed1.pt` and `step_5_seed2.pt` have the same
+        step, so each seed becomes a separate run. If no two files had the same step, they would all form one run.
         """
         matched = {path: fields for path in paths if (fields := self.fields_of(path)) is not None}
         others = [name for name in next(iter(matched.values()), ()) if name not in (*self._settings, *_COUNTERS)]
@@ -148,7 +149,11 @@ class PathPattern:
 
 
 def _typed(literal: str, name: str | None) -> str:
-    """Return a piece of literal text and the field that follows it, in the format syntax of the `parse` library."""
+    """Translate one segment of a `--pattern` into the format syntax of the `parse` library.
+
+    A segment is literal text and the placeholder after it, if any. For example, `step_{step}` becomes
+    `step_{step:Count}`.
+    """
     field = "" if name is None else f"{{{name}:Count}}" if name in _COUNTERS else f"{{{name}}}"
     return _escaped(literal) + field
 

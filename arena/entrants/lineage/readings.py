@@ -76,7 +76,8 @@ class PathReading:
 def run_names(origins: Iterable[Origin], taken: Iterable[str] = ()) -> dict[Origin, str]:
     """Choose a distinct name for each new training run, avoiding the names in `taken`.
 
-    Each run gets its first free candidate name, preferring one that is not also a candidate for another of the runs.
+    Each run gets the first free name from `Origin.names`, preferring one that no other new run could have. For example,
+    the runs in `a/exp/` and `b/exp/` become `a-exp` and `b-exp`, since both could be called `exp`.
     """
     candidates, used, names = {origin: origin.names() for origin in origins}, set(taken), {}
     uses = Counter(name for own in candidates.values() for name in own)

@@ -85,10 +85,10 @@ def divide_into_runs(files: list[ParsedPath]) -> Division | None:
 
 
 def _count_restarts(files: list[ParsedPath]) -> None:
-    """Set each file's `restarts` from the dates in the paths.
+    """Set each file's `restarts` to the number of earlier restarts of training, judging by dates in the paths.
 
-    If the dates increase with the generation or step, but the same generation or step appears again with a later date,
-    training was restarted there.
+    A restart shows as a generation or step that is saved again with a later date. For example, `gen2_20250305.pt` after
+    `gen2_20250302.pt` is one restart. The dates are used only if they never decrease as the generation or step rises.
     """
     settings = [slot for slot in varying_slots(files) if slot.label in SETTING_WORDS]
     for run in grouped(files, lambda file: tuple(map(file.value, settings))):
@@ -162,19 +162,19 @@ def _role_of(slot: Slot, files: list[ParsedPath]) -> Role:
 
 
 def _changes_in_stretches(files: list[ParsedPath], slot: Slot) -> bool:
-    """Return whether each value of a path field covers one unbroken range of training steps or generations.
+    """Return whether a number in the paths changes in stages during training, as a scheduled learning rate does.
 
-    The ranges of different values must not overlap.
+    For example, this is true if steps 1 to 3 have `lr=0.1` and steps 4 to 6 have `lr=0.01`. It is false if an earlier
+    value comes back, or if one step is saved with two values.
     """
     values = [file.value(slot) for file in sorted(files, key=lambda file: file.count)]
     return len(list(groupby(values))) == len(set(values)) and not _is_ever_tied(files, slot)
 
 
 def _is_formatted_like_a_metric(tokens: list[Token]) -> bool:
-    """Return whether numbers are formatted like a metric such as `0.250`.
+    """Return whether numbers look like measurements (`0.250`, `0.317`), and not hyperparameters (`0.01`, `0.03`).
 
-    All must have the same number of decimal places, at least two, and at least one must have several significant
-    digits.
+    All must have the same number of decimal places, at least two. At least one must have several significant digits.
     """
     decimals = [token.text.partition(".")[2] for token in tokens]
     is_fixed = len(set(map(len, decimals))) == 1 and len(decimals[0]) >= 2
@@ -182,9 +182,10 @@ def _is_formatted_like_a_metric(tokens: list[Token]) -> bool:
 
 
 def _is_ever_tied(files: list[ParsedPath], slot: Slot) -> bool:
-    """Return whether two paths have the same generation and step, and differ only in this field.
+    """Return whether two of the paths have the same generation and step, and differ only in the value at `slot`.
 
-    Differences in known metrics, such as a loss, are ignored.
+    For example, `gen3_seed1.pt` and `gen3_seed2.pt` differ only in the seed. Differences in known metrics, such as a
+    loss, are ignored.
     """
     others = [each for each in varying_slots(files) if each != slot and each.label not in METRIC_WORDS]
     groups = grouped(files, lambda file: (file.restarts, file.count, *map(file.value, others)))
@@ -192,9 +193,10 @@ def _is_ever_tied(files: list[ParsedPath], slot: Slot) -> bool:
 
 
 def _has_nicknames_that_repeat(files: list[ParsedPath]) -> bool:
-    """Return whether the word after the files' numbers repeats, as `wide` does in `001-wide`, `002-wide`, `003-deep`.
+    """Return whether the words after the files' numbers recur, as `wide` does in `001-wide`, `002-wide`, `003-deep`.
 
-    Such words are taken to name different training runs.
+    Recurring words are taken to name different training runs. If nearly every file has a different word, the words are
+    just nicknames of the checkpoints of one run.
     """
     names = {tuple(word for word in file.loose_words[:-1] if word.lower() not in COPY_WORDS) for file in files}
     return not files[0].counters[0].label and 1 < len(names) < 0.8 * len(files)

@@ -159,17 +159,23 @@ def _split_at_restarts(origin: Origin, search: SearchKey, members: list[SeriesMe
 
 
 def _came_after(member: SeriesMember, other: SeriesMember) -> bool:
-    """Return whether the checkpoint `member` was registered in a later batch than the checkpoint `other`."""
+    """Return whether the checkpoint `member` was added by a later registration call than the checkpoint `other`."""
     return member.checkpoint.registered_at > other.checkpoint.registered_at
 
 
 def _begins_anew(member: SeriesMember, previous: SeriesMember, furthest: SeriesMember) -> bool:
-    """Return whether a checkpoint shows that training was restarted, even though it repeats no generation and step.
+    """Return whether a checkpoint shows that training was restarted, even though its generation and step are new.
+
+    Any of these is a sign of a restart:
+
+    - The dates in the paths show one.
+    - The run's folder is a symbolic link, such as `latest/`, whose target has changed.
+    - The numbering has gone back, say from step 900 to step 50, and the file of step 900 has been deleted.
 
     Args:
         member: The checkpoint.
-        previous: The checkpoint of the series that was written just before it.
-        furthest: The checkpoint of the series with the highest generation and step so far.
+        previous: The checkpoint of the same training that was written just before it.
+        furthest: The checkpoint of the same training with the highest generation and step so far.
     """
     links = {member.checkpoint.linked_folder, previous.checkpoint.linked_folder}
     if member.restarts != previous.restarts or (len(links) > 1 and None not in links):
@@ -203,9 +209,10 @@ def _joined(found: list[Series]) -> list[Series]:
 
 
 def _continues_after_a_move(series: Series, earlier: Series) -> bool:
-    """Return whether the checkpoints in `series` continue the training in `earlier`.
+    """Return whether two sequences of checkpoints are one training whose folder was moved while it was in progress.
 
-    The sign of that is that the last file of `earlier` was moved into the folder of `series`.
+    For example, `earlier` ends at `old/gen5.pt`, that file has been moved to `new/gen5.pt`, and `series` begins at
+    `new/gen6.pt`.
     """
     last, old, new = max(earlier.members, key=lambda each: each.position), earlier.origins[-1], series.origins[0]
     path, stamp = last.checkpoint.path, last.checkpoint.stamp

@@ -126,15 +126,19 @@ class Token:
 
     @property
     def rank(self) -> int | None:
-        """The rank of the token's unit in `COUNTER_RANKS` for a counter such as `epoch=3`, and None for
-        other tokens.
+        """The `COUNTER_RANKS` value of a number that counts training progress, such as 2 for `epoch=3`.
+
+        It is None for any other token, including a limit such as `max_epoch=50`.
         """
         is_limit = not LIMIT_WORDS.isdisjoint(self.key.split("_")[-2:-1])
         return counter_rank(self.label) if self.is_count and not is_limit else None
 
 
 def counter_rank(word: str) -> int | None:
-    """Return the rank in `COUNTER_RANKS` of a word such as `epoch` or `steps`, or None for any other word."""
+    """Return how fine a unit of training progress a word names: 0 for `gen`, 2 for `epoch` and 3 for `steps`.
+
+    The result is None for a word that is not in `COUNTER_RANKS`.
+    """
     return COUNTER_RANKS.get(
         word, COUNTER_RANKS.get(word.removesuffix("s")) if word not in ("checkpoints", "epochs") else None
     )
@@ -262,8 +266,10 @@ def _is_hash_of_digits(text: str, label: str) -> bool:
 
 
 def _with_following_label(tokens: list[Token], index: int) -> Token:
-    """Return `tokens[index]`, labelled by the word after it in forms such as `50000_steps` and KataGo's
-    `s9000192-d123`.
+    """Return `tokens[index]`, with its label set to the unit if the text after the number shows what it counts.
+
+    For example, the number in `50000_steps` is labelled `steps`. The first number in KataGo's `s9000192-d123` is
+    labelled `step`. Any other token is returned unchanged.
     """
     token, following = tokens[index], tokens[index + 1 : index + 3]
     if not token.is_count or counter_rank(token.label) is not None or token.label in SETTING_WORDS or not following:

@@ -66,7 +66,7 @@ def any_checkpoints_in(folder: Path, pattern: str | None, command: Sequence[str]
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Return a folder's files and folders, except hidden and temporary ones, and databases with their `.files`."""
+    """List a folder, leaving out hidden and temporary items, and any arena database with its `NAME.files` folder."""
     with suppress(OSError):  # A trainer may delete the folder at any time.
         names = {entry.name for entry in folder.iterdir()}
         ours = {each for name in names if f"{name}.files" in names for each in (name, f"{name}.files")}
@@ -106,10 +106,13 @@ def _listing(folder: Path) -> frozenset[str]:
 
 
 def _is_checkpoint_folder(folder: Path, is_named: bool = False) -> bool:
-    """Return whether a folder is one checkpoint, and not a collection of them.
+    """Return whether a folder is one checkpoint, and not a collection of checkpoints.
 
-    A folder that the user named (`is_named`) is more likely a collection, so its name must begin with the training
-    counter, as `step_5` does.
+    A folder is one checkpoint if it has a marker file such as `saved_model.pb`. It also is if its name is numbered,
+    like `step_5`, and nothing inside it is named like a numbered checkpoint.
+
+    A folder that the user typed (`is_named`) is more likely a collection, so the numbering must begin its name:
+    `step_5` qualifies, but `run_step_5` does not.
     """
     if any((folder / marker).is_file() for marker in _MARKERS):
         return True

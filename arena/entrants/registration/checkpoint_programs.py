@@ -164,7 +164,7 @@ def _working_folder(known: Entrant, notes: list[str]) -> str:
 
 
 def _saved_values(path: Path) -> Attributes:
-    """Return the values saved beside the weights, if the checkpoint is in a format that the arena can read."""
+    """Return the metadata in a checkpoint, such as its learning rate, or an empty dict if the arena cannot read it."""
     if not (path.is_file() and naming.is_checkpoint_name(path)):
         return {}
     from players.networks.checkpoints.opening import values_beside_weights  # This imports torch.

@@ -59,7 +59,11 @@ def _tensorflow_files_of(index: Path) -> set[Path]:
 
 
 def _every_file_in(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    """Yield the files below a folder, hidden ones included. Links are followed, except to a folder `above`."""
+    """Yield the files below a folder, hidden ones included.
+
+    Symbolic links are followed unless they would cause a loop. `above` holds the folders that are already being
+    searched.
+    """
     with suppress(FileNotFoundError):  # A trainer may delete the folder at any time.
         above = (*above, folder.resolve())
         for entry in folder.iterdir():

@@ -203,10 +203,10 @@ def only_checkpoint(model: object, options: RegisterOptions) -> Path:
 
 
 def with_latest_names(registrations: list[Registration]) -> list[Registration]:
-    """Return the registrations, each with the name and generation from the last registration of the same model.
+    """Update each registration result to the latest name and generation of its entrant.
 
-    This is needed because registering a later file can rename an entrant. All the registrations must have been made
-    with the same options.
+    A later file can rename an entrant. For example, the entrant `best` becomes `gen5` when `gen5.pt` turns out to hold
+    the same weights as `best.pt`. All the registrations must have been made with the same options.
     """
     last = {each.sha256: each for each in registrations}
     return [

@@ -28,8 +28,8 @@ def update_known_entrant(store: Store, known: Entrant, options: RegisterOptions,
 def with_lineage(store: Store, entrant: Entrant, options: RegisterOptions, generation: int | None) -> Entrant:
     """Return a copy of the entrant with the training run, step, parent and tags from the user's options.
 
-    A checkpoint that was moved to the run `RUN (2)` because training restarted stays there if `--run RUN` is given
-    again.
+    There is one exception. When training is restarted, the arena puts the new checkpoints of `--run exp` in a separate
+    run, `exp (2)`. Registering them again with `--run exp` does not move them back.
     """
     if entrant.run_name and "run" in (entrant.given or ()) and without_copy_number(entrant.run_name) == options["run"]:
         options = {**options, "run": None}

@@ -95,21 +95,20 @@ def derive_program_name(store: Store, entrant: Entrant, source: Path, run: str |
 
 
 def names_known_only_from_records(store: Store) -> set[str]:
-    """Return the names of imported players whose games do not identify a model.
+    """Return the player names from imported games that do not record which model played.
 
-    Nothing shows who played those games, so a new entrant gets such a name only if the user asks for it explicitly. For
-    a variant such as `NAME~2` or `NAME@100`, `NAME` is included too, since the variant would be attached to that
-    entrant.
+    A new entrant is never given one of these names automatically, since it would inherit games that another model may
+    have played. If such a name is `NAME~2` or `NAME@100`, which mean a copy of `NAME`, then `NAME` is included too.
     """
     imported = entrants.select(store, "WHERE kind = ? AND model IS NULL", EntrantKind.IMPORTED)
     return {name for each in imported for name in (each.name, split_sims(original(each.name))[0])}
 
 
 def name_of_imported(store: Store, entrant: Entrant) -> str | None:
-    """Return the name to use for a network that already appears in imported games, or None if it does not.
+    """Return the name to use for a new network that already appears in imported games, or None if it does not.
 
-    If `entrant` has a name, that name is returned, and the imported player is given that name unless another entrant
-    has it.
+    By default, this is the name that it has in those games. If the user chose a name (`entrant.name`), that name is
+    returned instead, and the player in the imported games is renamed to it if it is free.
     """
     imported = entrants.with_identity(store, entrants.network_identity(entrant))
     if imported is None or imported.kind is not EntrantKind.IMPORTED:
@@ -124,11 +123,12 @@ def name_of_imported(store: Store, entrant: Entrant) -> str | None:
 def claim_name(store: Store, entrant: Entrant, notes: list[str]) -> Entrant:
     """Store a new entrant under its name, and return it as stored.
 
-    If the name belongs to a compatible player from imported games, the entrant takes over those games, and a note for
-    the user is appended to `notes`.
+    The name may already belong to a player that is known only from imported games. If those games record the same model
+    and search settings, or no model at all, they become the new entrant's games. A note that says so is then appended
+    to `notes`.
 
     Raises:
-        ArenaError: If the name belongs to a different player.
+        ArenaError: If the name belongs to any other player.
     """
     if known := entrants.find(store, entrant.name):
         if not _can_take_over(known, entrant):

@@ -215,7 +215,7 @@ def _add_new_entrant(
     source: CheckpointSource | None,
     notes: list[str],
 ) -> Entrant:
-    """Choose a name for the result of `_draft_entrant`, apply the user's lineage options, and store the entrant."""
+    """Name a new network entrant (`draft`), apply the user's run, generation, step, parent and tags, and store it."""
     from arena.entrants.registration import stored_models
 
     freed_name = set_partial_version_aside(store, path, source.checkpoint, draft, notes) if source else None

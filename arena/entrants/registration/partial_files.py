@@ -17,7 +17,10 @@ from records.files.database_files import open_input, read_input
 
 _TAIL_BYTES = 64
 _SHARD_SKEW_NS = 10**9
-"""The nanoseconds by which shards that are written in parallel may finish out of order."""
+"""The nanoseconds by which a checkpoint's shard may be older than the previous shard, and still count as the same save.
+
+Shards that are written in parallel can finish slightly out of order.
+"""
 
 
 def has_blank_tail(checkpoint: Path) -> bool:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from players.networks.model import Model
 
 _FILES_WORTH_A_LOOK_AHEAD = 4
+"""The number of files that a run must have in one registration call for its last checkpoint to be checked first."""
 
 
 @dataclass(slots=True)
@@ -133,10 +134,10 @@ class RunConventions:
         return self._runs[name]
 
     def _is_second_reading(self, file: Path) -> bool:
-        """Return whether an already registered file is being registered under a new name.
+        """Return whether an already registered file is being registered again under a new name.
 
-        Users do that to compare two interpretations of the file's outputs, so the conventions of its run must not
-        apply.
+        Users do that to compare two interpretations of the file's outputs, for example with different `--value-for`
+        options. The file is then not forced to use the same interpretation as the rest of its training run.
         """
         if self._options["name"] is None:
             return False
@@ -155,12 +156,13 @@ class RunConventions:
         return {sha256: layout_in(file.layout) for sha256, file in files.items() if file}
 
     def _look_ahead(self, run: _Run, run_layout: Layout | None) -> None:
-        """Check the run's last file first, since the strongest checkpoint is the most likely to reveal the output
-        conventions.
+        """Validate a training run's last checkpoint before any of the run's files is stored.
+
+        The last checkpoint is usually the strongest. It is therefore the most likely to reveal that the outputs have an
+        unusual meaning, such as a value for the opponent.
 
         Raises:
-            ConventionInDoubt: If that file shows an undeclared convention. None of the run's files has been stored by
-                then.
+            ConventionInDoubt: If its outputs have an unusual meaning that the user did not declare.
         """
         from players.networks.reading import read_model
         from players.networks.validation.checks import settled
@@ -176,7 +178,10 @@ class RunConventions:
             return
 
     def _refusal(self, run: _Run, doubt: str) -> str:
-        """Delete the unplayed entrants that this call added to a run, and return the error message for its files."""
+        """Reject a training run whose outputs have an undeclared meaning, and return the error message for its files.
+
+        The entrants that this registration call has added to the run are deleted again, unless they have played.
+        """
         removed = 0
         for name in run.added:
             with suppress(EntrantInUse), self._store.transaction():

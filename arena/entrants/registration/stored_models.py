@@ -134,7 +134,7 @@ def _may_have_outputs_of(file: weights.Weights, model: Model) -> bool:
 
 @lru_cache(maxsize=4096)
 def _first_stored_row(file: weights.Weights) -> Array | None:
-    """Return a stored model's recorded outputs on the first fixed test position, or None if it has none.
+    """Return the outputs that a stored model's file records for the first fixed test position, or None if absent.
 
     The shape is [62]: 61 policy entries, then the value.
     """

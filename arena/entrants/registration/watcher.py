@@ -20,12 +20,14 @@ from records.db.checkpoints import Stamp
 from records.files.database_files import open_input
 
 SETTLE_SECONDS = 2.0
-"""The time for which a checkpoint's files must be unchanged before it is checked.
+"""The seconds for which a checkpoint's files must stay unchanged before the watcher will consider registering it.
 
-A complete zip archive need not wait.
+A completely written zip archive, as from `torch.save`, does not have to wait.
 """
 PATIENCE_SECONDS = 120.0
-"""The age at which a checkpoint that looks unfinished is accepted anyway, since a complete one can look unfinished too.
+"""The age in seconds after which a checkpoint is registered even if it still looks half written.
+
+A complete file can look half written too, for example if its last weights are zeros.
 """
 RETRY_SECONDS, _MAX_RETRY_SECONDS = 5.0, 300.0
 
@@ -138,8 +140,9 @@ class Watcher:
 
 
 def _is_finished_zip(path: Path) -> bool:
-    """Return whether a file is a zip archive, as `torch.save` writes, with its central directory, which is written
-    last.
+    """Return whether a file is a completely written zip archive, the format of `torch.save`.
+
+    A zip archive's index is written last, so the archive is complete if the index is present.
     """
     with suppress(OSError):
         if path.is_file():
@@ -150,8 +153,9 @@ def _is_finished_zip(path: Path) -> bool:
 
 @cache
 def _files_being_written() -> set[str]:
-    """Return the paths that processes on this machine have open for writing, as far as the current user is allowed to
-    see.
+    """Return the paths of the files that are open for writing on this machine.
+
+    Files of processes that the current user may not inspect are left out.
     """
     opened = (process.info["open_files"] or () for process in psutil.process_iter(["open_files"]))
     return {file.path for files in opened for file in files if getattr(file, "mode", "r") != "r"}

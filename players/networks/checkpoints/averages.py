@@ -40,14 +40,22 @@ def _fits(parameters: Tensors, network: Tensors) -> bool:
 
 
 def _by_name(tensors: Tensors, names: Sequence[str]) -> dict[str, list[str]]:
-    """Find the dicts that hold a tensor for every name, and return their tensors' paths, keyed by path prefix."""
+    """Find the dicts in a checkpoint that hold a tensor for each of the parameter names in `names`.
+
+    Returns:
+        The full names of each dict's tensors, keyed by their prefix, as in `{"ema.": ["ema.conv0.weight", ...]}`.
+    """
     prefixes = (path.removesuffix(names[0]) for path in tensors if path.endswith(f".{names[0]}"))
     candidates = {prefix: [prefix + name for name in names] for prefix in prefixes if not is_trainer_state(prefix)}
     return {prefix: paths for prefix, paths in candidates.items() if all(path in tensors for path in paths)}
 
 
 def _by_position(tensors: Tensors, count: int) -> dict[str, list[str]]:
-    """Find the lists of exactly `count` averaged tensors, and return their tensors' paths, keyed by path prefix."""
+    """Find the lists in a checkpoint that hold exactly `count` averaged parameters, such as an EMA's `shadow_params`.
+
+    Returns:
+        The full names of each list's tensors, keyed by their prefix, as in `{"ema.": ["ema.0", "ema.1", ...]}`.
+    """
     prefixes = (item[1] for item in map(_FIRST_OF_A_LIST.fullmatch, tensors) if item)
     candidates = {prefix: [f"{prefix}{index}" for index in range(count)] for prefix in prefixes}
     return {

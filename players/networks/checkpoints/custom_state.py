@@ -128,9 +128,10 @@ def _is_device_or_dtype(value: object) -> bool:
 
 
 def _under(prefix: str, by_path: dict[str, Any]) -> dict[str, Any]:
-    """Return the entries whose path starts with `prefix`, keyed by the rest of the path without wrapper names.
+    """Select the entries whose dotted name starts with `prefix`, and remove that prefix from their keys.
 
-    If a wrapper module and the module inside it end up with the same key, the inner module is kept.
+    Components that wrappers add are removed too. For example, with the prefix `model.`, the key `model._orig_mod.head.`
+    becomes `head.`. If a wrapper and the module inside it end up with the same key, the inner module is kept.
     """
     paths = ((plain_path(path), path) for path in sorted(by_path, key=len))
     return {plain.removeprefix(prefix): by_path[path] for plain, path in paths if plain.startswith(prefix)}

@@ -84,7 +84,13 @@ def _is_extra(name: str) -> bool:
 
 
 def _networks_like(names: set[str], contents: Contents) -> dict[str, dict[str, SavedTensor]]:
-    """Find the path prefixes under which the checkpoint has the most of `names`, and return the tensors under each."""
+    """Find the networks in a checkpoint that best match a module whose tensors have these `names`.
+
+    For example, if `names` has `fc.weight`, a saved `model.fc.weight` is one match for the prefix `model.`.
+
+    Returns:
+        The tensors under each prefix that has the most matches, keyed by the prefix and then by the rest of the name.
+    """
     tensors = {plain_path(name): tensor for name, tensor in contents.tensors.items()}
     counts: dict[str, int] = {}
     for name in tensors:

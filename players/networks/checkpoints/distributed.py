@@ -19,8 +19,9 @@ _OPTIMISER = re.compile(r"optim(i[sz]er)?([-_.].*)?|.*_optim_states\.pt", re.IGN
 
 
 def is_first_dcp_file(file: Path) -> bool:
-    """Return whether this is the first data file of a `torch.distributed.checkpoint` folder, which represents the
-    folder.
+    """Return whether this is `__0_0.distcp`, the first data file of a `torch.distributed.checkpoint` folder.
+
+    A search for checkpoints reports only this file, so that the folder is found once.
     """
     return file.name == "__0_0.distcp"
 

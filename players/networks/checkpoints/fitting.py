@@ -68,14 +68,19 @@ def _loaded(name: str, saved: SavedTensor | None, shape: tuple[int, ...]) -> Ten
 
 
 def _is_explained(name: str, tensor: SavedTensor) -> bool:
-    """Return whether an ignored tensor is clearly not a renamed bias: a counter, a scalar or training state."""
+    """Return whether an unused tensor in a checkpoint is clearly something other than a bias saved under another name.
+
+    It is if its name does not contain `bias`, and it is a counter, a scalar or training state.
+    """
     is_count = tensor.form == INTEGER or name.endswith(_COUNTERS)
     return "bias" not in name and (is_count or not tensor.shape or is_for_training(name) or is_trainer_state(name))
 
 
 def _refuse_other_layers(tower: Tower, left_out: list[str], saved: dict[str, SavedTensor]) -> None:
-    """Raise `OtherArchitecture` if a tensor in `left_out` is inside a layer of the tower, or looks like an
-    extra layer.
+    """Raise `OtherArchitecture` if a checkpoint seems to have a layer that the built-in residual network `tower` lacks.
+
+    `left_out` names the saved tensors that `tower` does not use. An extra weight matrix, for example, is rejected,
+    whereas a loss function's class weights are allowed.
     """
     ours = tuple(f"{name}." for name, _ in tower.named_children())
     # A 1-D `weight` without a bias is taken for a loss's class weights, unless its size fits a PReLU or a norm layer.

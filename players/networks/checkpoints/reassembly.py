@@ -70,9 +70,10 @@ _SCHEMES = (
     _Scheme("weight norm", (f"{_IN}original1", f"{_IN}original0"), _fits_weight_norm, _weight_norm),
 )
 _PARAMETERS = ("weight_v", "weight_g", "weight_orig", "weight", "bias")
-"""The parameter names to recombine, in order.
+"""The names of the parameters that may have been saved as several tensors, in the order in which they are rebuilt.
 
-Parts such as `weight_v` come first, since a part can itself be pruned.
+The order matters if techniques are combined. For example, weight norm splits `weight` into `weight_v` and `weight_g`,
+and pruning can split `weight_v` again. `weight_v` must then be rebuilt first.
 """
 
 

@@ -26,16 +26,19 @@ _TOP_LEVEL = "."
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """The network that was chosen from a checkpoint.
+    """The tensors and modules of the one network that was chosen for loading from a checkpoint file.
 
-    Tensor and module names are relative to the network's root, and have wrapper components such as `_orig_mod.`
-    removed.
+    Their names are those that the network itself uses. For example, a tensor that was saved as
+    `model._orig_mod.conv0.weight` is called `conv0.weight`.
     """
 
     tensors: dict[str, SavedTensor]
     modules: list[tuple[str, SavedModule]]
     beside: list[str]
-    """The names of the file's other non-scalar tensors that belong to neither a network nor an optimiser."""
+    """The names of any leftover tensors in the file, which are not part of a network or of an optimiser's state.
+
+    Scalars, such as a step count, are not listed.
+    """
     notes: list[str]
 
 
@@ -174,7 +177,11 @@ def _chained_with(prefix: str, contents: Contents) -> list[tuple[str, SavedModul
 
 
 def _beside(networks: tuple[str, ...], contents: Contents) -> list[str]:
-    """Return the non-scalar tensors' names that are outside these network prefixes and are not trainer state."""
+    """Return the names of a checkpoint's leftover tensors, which are part of none of its networks.
+
+    Scalars and training state, such as an optimiser's, are not listed. `networks` holds the networks' name prefixes,
+    such as `model.`.
+    """
     return [
         name
         for name, tensor in contents.tensors.items()
@@ -183,15 +190,15 @@ def _beside(networks: tuple[str, ...], contents: Contents) -> list[str]:
 
 
 def _keys(prefixes: list[str]) -> dict[str, str]:
-    """Map each network's path prefix to the name by which the `key` option selects it."""
+    """Map each network's name prefix to the value of the `key` option that selects it, such as `model.` to `model`."""
     return {prefix: prefix.rstrip("._/") or _TOP_LEVEL for prefix in prefixes}
 
 
 def _prefix_for(key: str, keys: dict[str, str]) -> str:
-    """Return the path prefix of the network that the user's `key` selects.
+    """Return the name prefix of the network in a checkpoint that the user's `key` option selects.
 
-    An exact match is preferred. Otherwise `key` must match whole components of exactly one network's path, ignoring
-    case.
+    An exact match is preferred. Otherwise `key` may be part of a dotted prefix, ignoring case: `ema` selects
+    `state.EMA.`, provided that it matches no other network.
     """
     exact = [prefix for prefix, name in keys.items() if key in (prefix, name)]
     part = f".{key.strip('.').replace('/', '.').lower()}."

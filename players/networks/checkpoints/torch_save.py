@@ -53,7 +53,10 @@ _OTHER_FORMS = {
 }
 _MAX_DEPTH = 32
 _MAX_EXPANDED = 1 << 16
-"""The maximum number of elements in a tensor that is larger than its storage, as a result of `expand` can be."""
+"""The maximum number of elements in a saved tensor that has more elements than the file holds data for.
+
+`Tensor.expand` makes such tensors. The limit stops a small file from claiming a huge amount of memory.
+"""
 _MAX_PLAIN_VALUES = 1_000_000
 
 _ReadStorage = Callable[[str], bytes | memoryview]

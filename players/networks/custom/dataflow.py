@@ -12,7 +12,10 @@ _DISCONTINUOUS = {
     *("fix", "frac", "fmod", "remainder", "floor_divide", "eq", "ne", "gt", "ge", "lt", "le", "item"),
     *("_local_scalar_dense", "fake_quantize_per_tensor_affine", "fake_quantize_per_channel_affine"),
 }
-"""Discontinuous operations that cannot always be recognised by an integer or boolean tensor result."""
+"""The names of torch operations whose result can jump when an input changes slightly, such as `floor`.
+
+Other such operations, like `argmax`, are recognised by their integer or boolean tensor result and need not be listed.
+"""
 _SHAPE_ONLY = {"zeros_like", "ones_like", "full_like", "empty_like", "new_zeros", "new_ones", "new_full", "new_empty"}
 _REORDERING = {"gather", "index_select", "take_along_dim", "flip", "roll", "sort", "scatter", "index_copy", "index_add"}
 """Operations that move elements along the dimensions given by their `dim` or `dims` argument."""
@@ -38,10 +41,11 @@ def may_reorder_rows(module: GraphModule) -> bool:
 
 
 def reads_stale_alias(module: GraphModule) -> bool:
-    """Return whether the graph modifies a tensor in place, and later reads it through a node from before the change.
+    """Return whether the graph modifies a tensor in place, and later reads the same memory through an older node.
 
-    This happens when the graph writes through a view. It does not happen for a plain `x += y`, after which the graph
-    reads only the node of the addition. An in-place change to a parameter or buffer also counts.
+    For example, `x[:, 0].zero_()` writes through a view, and a later use of `x` depends on that write. A plain `x += y`
+    does not count, because the graph then reads only the result of the addition. Any in-place change to a parameter or
+    buffer counts.
     """
     owners: dict[Node, Node] = {}
     overwritten: set[Node] = set()

@@ -70,9 +70,9 @@ class ExportedModel:
             raise
         except Exception as error:
             raise ArenaError(
-                f"the {model.layout.as_usual()} cannot be loaded ({one_line(error, 160)}); "
-                "register its original file or module again, "
-                f"and if you exported it yourself, first export it again on the CPU with torch {torch.__version__}"
+                f"the network (a {model.layout.as_usual()}) cannot be loaded ({one_line(error, 160)}); "
+                "register its original file or module again. If that file is your own export, "
+                f"first export the network again on the CPU with the installed torch ({torch.__version__})"
             ) from None
         self.call: Callable[[Tensor], Any] = loaded
         self._rewritten: Rewritten | None = None

@@ -109,7 +109,10 @@ def _shape(node: object) -> tuple[Any, ...]:
 
 
 def _constant(module: GraphModule, node: Node | None, if_absent: float | None = None) -> Any:
-    """Return a parameter or buffer node's value as an array, None for a computed node, or `if_absent` for no node."""
+    """Return the value of a graph node that is a parameter or buffer, as a numpy array.
+
+    The result is None if the node is computed at run time. It is `if_absent` if `node` is None, as for an omitted bias.
+    """
     if node is None:
         return if_absent
     return attrgetter(str(node.target))(module).detach().numpy() if node.op == "get_attr" else None

@@ -35,7 +35,10 @@ from referee.support.suggestions import option
 MAX_VALUE = 2.0
 """A network is rejected if its value output exceeds this magnitude. Smaller excesses beyond ±1 are clipped."""
 _TOWER_POSITIONS = 64
-"""The number of test positions for a residual tower. It is small, since users register hundreds of towers at a time."""
+"""The number of test positions on which a network with a built-in residual architecture is first validated.
+
+It is small, since users register hundreds of such networks at a time.
+"""
 _POSITIONS_TO_TRY = 4
 _CPU = torch.device("cpu")
 _DEFAULTS = ReadOptions()

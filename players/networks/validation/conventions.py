@@ -40,7 +40,11 @@ that of lost positions, on the scale from −1 to 1. An untrained network can ex
 """
 _SIDES_IN_WORDS = {"mover": "the side to move", "opponent": "the opponent", "doctor": "Doctor", "plague": "Plague"}
 _BEYOND_CHANCE = 0.95
-"""A correlation with game results that no untrained network reaches, unless its inputs reveal the imminent winner."""
+"""The correlation between a network's values and game results that is too high to come from random weights.
+
+It does not apply to a network whose inputs show that a side is about to win, since even a random function of such
+inputs can predict the result.
+"""
 
 
 class ConventionInDoubt(ArenaError):
@@ -64,8 +68,10 @@ class ChanceTest:
     parameters: Callable[[], Iterable[Tensor]]
 
     def explains(self, side: ValueFor, correlation: float) -> bool:
-        """Return whether the network looks untrained, and could have this correlation with `side`'s results
-        by chance.
+        """Return whether a correlation between the network's values and the game results of `side` may be an accident.
+
+        That requires the weights to look randomly initialised. The correlation must also be below `_BEYOND_CHANCE`,
+        unless the network's inputs themselves show who is about to win.
         """
         # Inputs from the mover's perspective show threats, so even a random function of them can predict the result.
         is_given_away = not self.layout.reads_order and side in ("mover", "opponent")
@@ -182,9 +188,10 @@ def _policy_form(policy: Tensor, declared: PolicyForm | None, doubts: list[str])
 
 
 def _masked_entries(policy: Tensor) -> Tensor:
-    """Return a boolean tensor [N, 61] that shows which entries of a raw policy [N, 61] mask illegal actions.
+    """Return a boolean tensor [N, 61] that shows which entries of a policy output [N, 61] mark illegal actions.
 
-    These are very negative entries, or any negative entries if the others look like probabilities.
+    Normally these are the entries of −100 or less. Every negative entry counts if the network seems to use one fixed
+    number such as −1 as its mark, or if the other entries of each row sum to 1.
     """
     is_low, is_negative = policy <= _BELOW_ANY_LOGIT, policy < -_ROUNDING
     has_one_mark = len(policy[is_negative & ~is_low].unique()) == 1 and (policy > 0).any()
@@ -256,14 +263,15 @@ def _value_for(values: Array, usual: ValueFor, chance: ChanceTest, doubts: list[
 
 
 def _side_followed(values: Array, chance: ChanceTest) -> ValueFor | None:
-    """Find the perspective from which a network's values clearly predict game results.
+    """Infer which side a network's value is for: the side to move, its opponent, Doctor or Plague.
 
     Args:
-        values: Shape [N], from −1 to 1. The values of the first N of `decided_positions`.
+        values: Shape [N], from −1 to 1. The network's values for the first N of `decided_positions`.
         chance: The test that rules out accidental correlations.
 
     Returns:
-        The perspective, or None if the values predict the results from no perspective, or may do so only by chance.
+        The side whose wins the values clearly predict. None if there is no such side, or if the match may be due to
+        chance.
     """
     positions, gaps, correlations = decided_positions().first(len(values)), [], []
     for rows in (positions.is_doctor_to_move, ~positions.is_doctor_to_move):

@@ -19,11 +19,18 @@ from referee.types import ACTIONS
 TOLERANCES = {"fp32": 5e-4, "bf16": 0.1, "int8": 0.3}
 """The maximum output error for each precision, relative to the largest logit. TF32 would exceed the fp32 tolerance."""
 KERNEL_TOLERANCE = 1e-4
-"""The maximum relative output error of the arena's CPU kernels. It is stricter, since plain torch is a fallback."""
+"""The maximum output error of the arena's own CPU kernels, relative to the largest logit.
+
+It is stricter than the fp32 entry of `TOLERANCES`, since a network that fails it can still run in plain torch.
+"""
 _SMALLEST_MASK = 100
 _LARGEST_SCALE_FOR_VALUES = 20
 _RESOLVED_LOGITS = {"logits": (-np.inf, np.inf), "probabilities": (-60, np.inf), "sigmoid": (-60, 6)}
-"""For each kind of policy output, such as probabilities, the range of logits that float32 preserves accurately."""
+"""The range of logits that can be recovered accurately from each kind of float32 policy output.
+
+For example, a sigmoid output is so close to 1 for logits above 6 that rounding distorts them. Logits are clipped to
+this range before two backends' outputs are compared.
+"""
 
 
 def disagreement(
@@ -84,10 +91,9 @@ def _comparable(rows: Array, layout: Layout | None) -> Array:
 
 
 def _logit_scale(logits: Array) -> float:
-    """Return the largest magnitude among logits [N, 61], but at least 1.
+    """Return the largest magnitude among logits [N, 61], but at least 1, as the scale for an error tolerance.
 
-    Entries that are far larger in magnitude than a typical position's best logit are taken to be masks, and are
-    ignored.
+    Huge entries, such as the −1e9 that marks an illegal action, are ignored.
     """
     sizes = np.abs(logits)
     limit = max(_SMALLEST_MASK, 10 * float(np.median(np.abs(logits.max(1)))))

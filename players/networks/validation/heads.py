@@ -49,7 +49,9 @@ class _Role:
     widths: tuple[int, ...]
 
     def is_called(self, name: str) -> bool:
-        """Return whether an output's name, ignoring generic words, identifies the output as this head."""
+        """Return whether an output's name identifies it as this head, as `pi` or `policy_logits` does for
+        the policy.
+        """
         said = words(name)
         if self.name == "policy" and said == ["logits"]:
             return True

@@ -4,10 +4,10 @@ The notation follows Lavin and Gray, "Fast Algorithms for Convolutional Neural N
 B)]A for a filter g and an input d. Here Bᵀ is `input_matrix`, G ⊗ G is `filter_matrix`, and Aᵀ is `output_matrix`.
 
 Along one axis, F(m, 3) computes m outputs of a three-tap filter with m + 2 multiplications, one per interpolation
-point. A line of 7 cells is split into pieces (tiles) of 4 and 3, which takes 11 multiplications instead of 21. Along
-both axes, that is 121 instead of 441.
+point. A line of 7 cells is split into tiles of 4 and 3 cells, which takes 11 multiplications instead of 21. Along both
+axes, that is 121 instead of 441.
 
-The pieces share their interpolation points, so one transformed filter serves them all. Longer pieces would need even
+The tiles share their interpolation points, so one transformed filter serves them all. Longer tiles would need even
 fewer multiplications, but they have larger rounding errors, and loading their larger weights costs more time than the
 arithmetic saves.
 """
@@ -21,9 +21,10 @@ import numpy as np
 from referee.rules.state import Array
 
 _FINITE_POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)
-"""The interpolation points. A piece of m cells uses the first m + 1 of them, and the point at infinity.
+"""The interpolation points of Winograd's algorithm.
 
-The points 2 and −0.5 give smaller rounding errors than the usual ±2.
+A 1-D tile of m cells uses the first m + 1 of them, and the point at infinity. The points 2 and −0.5 give smaller
+rounding errors than the usual ±2.
 """
 
 
@@ -31,11 +32,11 @@ The points 2 and −0.5 give smaller rounding errors than the usual ±2.
 class BoardTiling:
     """A Winograd tiling of a square board, with its transform matrices.
 
-    Along one axis the pieces have P interpolation points in total, so a transformed board has P × P *elements*. The
+    Along one axis the tiles have P interpolation points in total, so a transformed board has P × P *elements*. The
     convolution does one multiplication per element, input channel and output channel.
 
     Attributes:
-        pieces: The lengths, in cells, of the tiles into which each row and column is split.
+        pieces: The lengths, in cells, of the tiles into which each row and column is split, such as (4, 3).
     """
 
     pieces: tuple[int, ...]
@@ -51,7 +52,7 @@ class BoardTiling:
 
     @cached_property
     def input_matrix(self) -> Array:
-        """The 1-D input transform Bᵀ of all pieces together, with shape [total interpolation points, side]."""
+        """The 1-D input transform Bᵀ of all tiles together, with shape [total interpolation points, side]."""
         rows, start = [], 0
         for piece in self.pieces:
             for coefficients in _interpolation(piece):
@@ -62,13 +63,13 @@ class BoardTiling:
 
     @cached_property
     def filter_matrix(self) -> Array:
-        """The 2-D filter transform G ⊗ G for a flattened 3×3 filter, with shape [(longest piece + 2)², 9]."""
+        """The 2-D filter transform G ⊗ G for a flattened 3×3 filter, with shape [(longest tile + 2)², 9]."""
         line = _powers(max(self.pieces), 3)
         return np.kron(line, line)
 
     @cached_property
     def output_matrix(self) -> Array:
-        """The 1-D output transform Aᵀ of all pieces together, with shape [side, total interpolation points]."""
+        """The 1-D output transform Aᵀ of all tiles together, with shape [side, total interpolation points]."""
         matrix, cell, point = np.zeros(self.input_matrix.T.shape), 0, 0
         for piece in self.pieces:
             matrix[cell : cell + piece, point : point + piece + 2] = _powers(piece, piece).T
@@ -84,18 +85,21 @@ class BoardTiling:
 
 
 def _powers(piece: int, count: int) -> Array:
-    """Return the Vandermonde matrix [piece + 2, count] that evaluates a polynomial at a piece's interpolation points.
+    """Return the Vandermonde matrix [piece + 2, count] that evaluates a polynomial at Winograd's interpolation points.
 
-    The polynomial has `count` coefficients, lowest degree first. The last row is for the point at infinity.
+    Args:
+        piece: The length in cells of a 1-D Winograd tile, which uses `piece` + 2 points. The last point is infinity.
+        count: The number of coefficients of the polynomial, which are ordered lowest degree first.
     """
     finite = [[point**power for power in range(count)] for point in _FINITE_POINTS[: piece + 1]]
     return np.array([*finite, [0.0] * (count - 1) + [1.0]])
 
 
 def _interpolation(piece: int) -> list[Array]:
-    """Return the Lagrange basis polynomial of each of a piece's interpolation points, with infinity last.
+    """Return the Lagrange basis polynomials for a 1-D Winograd tile that is `piece` cells long.
 
-    Each polynomial is an array of `piece` + 2 coefficients, lowest degree first.
+    There is one polynomial for each of the tile's `piece` + 2 interpolation points, with the point at infinity last.
+    Each is an array of `piece` + 2 coefficients, lowest degree first.
     """
     points, polynomials = _FINITE_POINTS[: piece + 1], []
     for point in points:
