@@ -50,5 +50,9 @@ def instant_games(play=by_the_seeds):
         def work_in_progress(self):
             return 0.0
 
-    with mock.patch("arena.scheduler.session.Session._start_executor", lambda _session: InstantExecutor()):
+    # Storing often keeps a test that stops at some game from finding that all were played before the first store.
+    with (
+        mock.patch("arena.scheduler.loop._STORE_SECONDS", 0.01),
+        mock.patch("arena.scheduler.session.Session._start_executor", lambda _session: InstantExecutor()),
+    ):
         yield

@@ -44,7 +44,7 @@ def gate(harness: Harness) -> Readings:
         match(first, harness.scaled(_GATE_PAIRS))
         one_pair = match(last, 1)[0]
         seconds, costs = zip(*(match(each, harness.scaled(_GATE_PAIRS)) for each in candidates), strict=True)
-        in_gate, in_long_match = sum(costs) / gates, match(last, harness.scaled(_LONG_PAIRS) + 1)[1]
+        in_gate, in_long_match = sum(costs) / gates, match(last, harness.scaled(_LONG_PAIRS) + _GATE_PAIRS)[1]
     yield BenchReading("a whole match of one pair, from a warm pool", one_pair, "s")
     yield BenchReading("a gate of 40 games, from a warm pool", median(seconds), "s")
     yield BenchReading("CPU time of a game in a gate", in_gate, "ms")

@@ -65,7 +65,7 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
 
 @command(Arena.best)
 def best(call: Call[BestResult | Estimate]) -> int:
-    """Find the strongest checkpoint, in far fewer games than rating them all.
+    """Find the strongest checkpoint, without rating them all.
 
     NAMES are the contenders, and may be glob patterns. With none, every entrant that is not retired is one. The games
     go to those that may still be the strongest, until the pick is expected to be within --tolerance of the true best.

@@ -71,7 +71,7 @@ class _Loop:
             finally:
                 session.store_results()
                 progress.publish(session.played)
-            progress.finish(session.played)
+            progress.finish(session.played, self._format.status)
 
     @property
     def _is_done(self) -> bool:

@@ -91,8 +91,9 @@ class TournamentProgress:
         left = self._seconds_left
         self._publish(CallProgress(played, self._total, self._status, time.time() + left if left else None))
 
-    def finish(self, played: int) -> None:
-        self._reporter.report(played, self._total, self._status, None)
+    def finish(self, played: int, status: str) -> None:
+        """Report the final count of games, and the format's last status."""
+        self._reporter.report(played, self._total, status, None)
 
     def _publish_if_due(self, now: float, played: int) -> None:
         """Publish the progress, unless only time has passed: each write makes an open web page fit the ratings anew."""

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import ANY
 
 import click
 import numpy as np
@@ -75,7 +76,8 @@ def test_the_main_job_prints_nothing_and_gives_the_commands_json(arena, capsys):
     )
     with pytest.raises(dataclasses.FrozenInstanceError):
         match.score = 1
-    assert TournamentStarted("league", ["gen2", "random"], 4, False) in events
+    started = [event for event in events if isinstance(event, TournamentStarted)]
+    assert TournamentStarted("league", ["gen2", "random"], 4, False, seconds=ANY) in started
     assert [event.id for event in events if isinstance(event, GameFinished)] == [game.id for game in results["games"]]
     assert Progress("league", 4, 4, "games") in events
 
