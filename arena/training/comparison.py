@@ -29,7 +29,7 @@ class HeadLoss(Result):
 class RunSummary(Result):
     """A training run's hyperparameters, its progress, and the rating of its newest rated generation.
 
-    The arena did not see the training of a run of registered checkpoints, so that has no games, time or losses.
+    A run that was trained elsewhere, and only registered here, has no training games, time or losses.
 
     Attributes:
         name: The run's name.

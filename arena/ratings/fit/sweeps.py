@@ -46,9 +46,9 @@ class Limit:
         return max(float(self.falls[_TAIL]), 0.0)
 
     def confidence(self, fall: float) -> float:
-        """Return the confidence that the true value is less than `fall` Elo below the fitted value.
+        """Return the confidence that the true rating difference exceeds the fitted one minus `fall`, in Elo.
 
-        A sweep is never evidence against its winners, so for a positive `fall` the result is at least 0.5.
+        For a positive `fall` the result is at least 0.5, since winning every game cannot suggest being weaker.
         """
         confidence = float(special.ndtr(np.interp(fall, self.falls, _Z)))
         return max(confidence, 0.5) if fall > 0 else confidence

@@ -3,13 +3,15 @@
     θ = B a + s + d
 
     θ   the contenders' strengths, in natural log-odds
-    a   each run's trend at its knots, a Gaussian process, and the mean of the contenders that are in no run
+    a   the values of each training run's trend at its knots, which follow a Gaussian process. One further entry is
+        the mean strength of the contenders that are in no run
     B   the linear interpolation from the knots to the contenders
     s   each contender's own scatter, independent and Gaussian
-    d   zero, but for at most one *outlier*, which is stronger than its run suggests by a half-normal amount
+    d   zero for all contenders except at most one *outlier*, which is stronger than its trend by a half-normal amount
 
-The sizes of the trends and of the scatter are not known, so each has a grid of equally likely values. The outlier keeps
-a race from ruling a contender out only because its neighbours are ordinary. See docs/best.md.
+The sizes of the trends and of the scatter are not known, so each has a grid of equally likely values. Without the
+outlier term, one exceptional checkpoint could be dropped early just because those before and after it are weak. See
+docs/best.md.
 """
 
 from collections.abc import Callable, Sequence

@@ -54,7 +54,7 @@ class _Scheme:
 
     name: str
     parts: tuple[str, ...]
-    """The names of those tensors within the layer, with `{}` standing for the parameter's name."""
+    """The names of the tensors that replace the parameter. `{}` is the parameter's name, as in `{}_orig`."""
     fits: Callable[..., bool]
     """A function that takes the shapes of the parts, and returns whether they are consistent with this scheme."""
     combine: Callable[..., Tensor]

@@ -50,8 +50,8 @@ class CustomNetwork(Trainable):
         super().__init__()
         if layout.conventions and layout.conventions.value_for != "mover":
             raise ArenaError(
-                "this network cannot be trained, because the arena trains a value only for the side to move, and "
-                "this network's value is for another side"
+                "this network cannot be trained, because its value head gives the value for another side than the side "
+                "to move; change the value head to the mover's perspective"
             )
         self.layout, self.module = layout, module
 
