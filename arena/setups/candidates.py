@@ -68,8 +68,8 @@ class CandidateMaker:
     def of_setups(self, numbers: range) -> list[list[Candidate]]:
         """Return a list of candidates for each numbered set-up.
 
-        The candidates are the set-up itself and the position after each turn, in which Plague plays at random and Doctor
-        by alpha-beta. They end when alpha-beta proves a winner, or after Plague's `Handicap.plague_turns` turns.
+        The candidates are the set-up itself and the position after each turn, in which Plague plays at random and
+        Doctor by alpha-beta. They end when alpha-beta proves a winner, or after `plague_turns` turns of Plague.
         """
         with ThreadPoolExecutor(self._threads) as pool:
             lines = list(pool.map(self._play_line, numbers))
