@@ -268,11 +268,17 @@ def enrol(store: Store, resolved: ResolvedEntrants) -> None:
         ArenaError: If an entrant has been renamed or removed since it was resolved.
     """
     with store.transaction():
+        check_current(store, resolved)
         for name, each in resolved.items():
-            if not is_current(store, each):
-                raise ArenaError(f"{name!r} has just been renamed or removed; {command('players')} lists the entrants")
             if entrants.find(store, name) is None:
                 entrants.save(store, each.entrant)
+
+
+def check_current(store: Store, resolved: ResolvedEntrants) -> None:
+    """Raise `ArenaError` if any of these entrants has been renamed or removed since it was resolved."""
+    for name, each in resolved.items():
+        if not is_current(store, each):
+            raise ArenaError(f"{name!r} has just been renamed or removed; {command('players')} lists the entrants")
 
 
 def is_current(store: Store, resolved: ResolvedEntrant) -> bool:

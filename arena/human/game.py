@@ -58,6 +58,7 @@ class HumanGame:
         """The position in which a person must move, or None if no person is to move."""
         self._earlier = [game for game in _starts_of_moves(start) if game.to_move in self.people]
         """The position before each move that a person has made, for `take_back`."""
+        roster.check_current(context.store, by_name)
         self._store, self._players = context.store, by_name
         self._seats = HumanSeats(fixture, by_name, prepared_for(by_name, context.with_settings(workers=1)))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
@@ -143,7 +144,7 @@ class Model:
         if self.exported_bytes:
             return stored_outputs.appended_to(self.exported_bytes, self.probe_outputs, self.layout)
         metadata = {METADATA_KEY: self.layout.to_json()} | stored_outputs.as_metadata(self.probe_outputs)
-        return safetensors.torch.save(self.tensors, metadata)
+        return _with_sorted_metadata(safetensors.torch.save(self.tensors, metadata))
 
     def tower(self) -> Tower:
         """Build a trainable residual network (`Tower`) with a copy of this model's weights.
@@ -189,3 +190,12 @@ def empty_tower(layout: Layout) -> Tower:
     """Create a tower on torch's `meta` device, so that its tensors have shapes but use no memory."""
     with torch.device("meta"):
         return _TOWERS[layout.encoding](layout)
+
+
+def _with_sorted_metadata(data: bytes) -> bytes:
+    """Sort a safetensors file's metadata. The library writes it in random order, which would vary the file's hash."""
+    end = 8 + int.from_bytes(data[:8], "little")
+    header = json.loads(data[8:end])
+    header["__metadata__"] = dict(sorted(header["__metadata__"].items()))
+    text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode().ljust(end - 8)
+    return len(text).to_bytes(8, "little") + text + data[end:]

@@ -30,7 +30,7 @@ _USUAL_STEPS, _GROWTH = 50, 1.03
 """After `_USUAL_STEPS` steps, the pairs given to each pairing grow by a factor of `_GROWTH` per step. Taking that many
 steps means that the number of games needed was underestimated, as happens in a long chain of entrants.
 """
-_GOOD_GAP, _GAP_BONUS = 200.0, 0.45
+_GOOD_GAP, _GAP_BONUS = 200.0, 0.7
 """The Elo gap at which the planner's bonus for pairing unequal entrants is largest, and the size of that bonus.
 
 The planner values a pairing 45% higher if its entrants are at least 200 Elo apart and both need games. Closer pairings

@@ -165,7 +165,9 @@ class Needs:
         belief, weights = self._belief, np.zeros(len(self._belief.names))
         is_rough = np.array([measured.get(name, np.inf) > 2 * goal.error for name in belief.names])
         targets = np.array([belief.number[name] for name in goal.targets or goal.entrants])
-        early = [i for i in targets if is_rough[i] and belief.games[i] < _EARLY_GAMES and belief.names[i] != ZERO]
+        # Targets that sweep every built-in become the baseline only once they have about as many games as those.
+        enough = max([_EARLY_GAMES, *(belief.games[belief.number[name]] for name in goal.guesses if name in measured)])
+        early = [i for i in targets if is_rough[i] and belief.games[i] < enough and belief.names[i] != ZERO]
         # A target that has games but no interval has swept or been swept, and may never join the baseline.
         early = [i for i in early if belief.names[i] in measured or not belief.games[i]] or early
         if table:

@@ -32,7 +32,7 @@ _TRIAL_PAIRS = 16
 
 Once they have played more than half this number, the limit is twice their game pairs so far.
 """
-_CAUTION, _MAX_CAUTION, _LAST_STEP = 0.25, 1.12, 1.06
+_CAUTION, _MAX_CAUTION, _LAST_STEP = 0.35, 1.2, 1.06
 """Constants that keep a round of games from aiming straight at the target error, which would often waste games.
 
 A margin of error that is measured early is noisy, so a round leaves the fraction `_CAUTION` of the excess to later
@@ -45,7 +45,7 @@ _AIM, _LINK_AIM = 0.995, 0.8
 `_AIM` applies to the entrants that the user asked to rate. `_LINK_AIM` applies to those that need only a rough rating,
 such as `random`. It leaves slack, so that adding an entrant does not push their margins back over the limit.
 """
-_MAX_OVERSHOOT = 0.97
+_MAX_OVERSHOOT = 0.985
 """The smallest margin of error, as a fraction of the target, that extra games in a last round may aim at.
 
 Such games are added to fill the round to `Goal.min_round` pairs.
@@ -100,7 +100,9 @@ def plan_round(goal: Goal, table: RatingTable | None, pending: Mapping[Pairing, 
     ]
     is_due = is_target & ~np.array(is_on_trial, bool)
     design.narrow(needs.variances_at(aims, is_due), target_limit)
-    design.narrow(needs.variances_at(final, ~is_target), design.pairs.sum() + link_limit, chains=True)
+    # A chain of built-ins is costly and depends on where the targets are, so each batch of it is awaited.
+    if not any(is_on_trial) and in_play.isdisjoint(np.array(needs.names)[~is_target]):
+        design.narrow(needs.variances_at(final, ~is_target), design.pairs.sum() + link_limit, chains=True)
     if design.pairs.any() or not pending:
         design.narrow(needs.variances_at(padded_aims, is_due), goal.min_round)
     pairs = _by_pairing(belief.names, needs.useful, _limit_lopsided(design.pairs, needs.useful, belief, pending))

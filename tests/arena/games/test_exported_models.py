@@ -46,6 +46,12 @@ def test_the_file_carries_the_search(model):
     assert query("SELECT file_sha256 FROM models", db="friend.db") == query("SELECT file_sha256 FROM models")
 
 
+def test_one_network_is_always_stored_as_the_same_bytes():
+    for number in range(12):
+        Arena(f"{number}.db").register(save_checkpoint("net.pt"))
+    assert len({query("SELECT file_sha256 FROM models", db=f"{number}.db")[0] for number in range(12)}) == 1
+
+
 def test_given_options_override_the_file():
     Arena().register(save_checkpoint("net.pt"), name="net", precision="bf16", **SEARCH)
     Arena("friend.db").register(Arena().export("out", model="net").file, sims=20, temperature=0)

@@ -41,7 +41,7 @@ def test_alphabeta_plays_the_setup_repeatably_and_its_cost_is_kept(arena):
     assert plays() == plays("b.db") and arena("players", "--json").json == []
     costs = {row["name"]: row["cpu_ms_per_turn"] for row in arena("players", "--builtins", "--json").json}
     assert costs == pytest.approx(arena(*match).json["cpu_ms_per_turn"], rel=1e-12) and min(costs.values()) > 0
-    assert "N of alphabeta-N is from 1" in arena("match", "alphabeta-0", "random", status=2).error
+    assert "N in alphabeta-N must be from 1" in arena("match", "alphabeta-0", "random", status=2).error
 
 
 def test_a_stored_name_wins_over_a_later_builtin(arena):

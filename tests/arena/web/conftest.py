@@ -13,7 +13,9 @@ def browser(request):
         if request.param == "chromium":
             yield playwright.chromium.launch(executable_path=path, args=QUIET)
         else:  # This channel drives an ordinary Firefox, by WebDriver BiDi.
-            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+            # Playwright never hears that a page was restored from the back-forward cache, so it is off, as in Chromium.
+            no_cache = {"browser.sessionhistory.max_total_viewers": 0}
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox", firefox_user_prefs=no_cache)
 
 
 @pytest.fixture

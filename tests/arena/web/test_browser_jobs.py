@@ -10,7 +10,7 @@ from arena import Arena
 pytestmark = pytest.mark.slow
 
 JOBS = {
-    "ratings": (["rate", "--error", 2], signal.SIGINT, r"widest .*aiming at ±2"),
+    "ratings": (["rate", "--error", 2], signal.SIGTERM, r"widest .*aiming at ±2"),
     "best": (["best", "--tolerance", 0.001], signal.SIGKILL, r"expected loss \d+ Elo, aiming at 0.001"),
 }
 
@@ -26,7 +26,7 @@ def test_a_job_shows_its_progress_and_then_how_to_resume_it(name, url, open_page
     job.process.wait()
     assert page.inner_text("#activity .stopped code") == f"arena tournament --resume --name {name}"
     assert f"{Arena().tournaments()[0].played:,} of about" in page.inner_text("#activity")
-    if stop is signal.SIGINT:  # After a kill, the last second's games may be missing from the call's count.
+    if stop is signal.SIGTERM:  # After a kill, the last second's games may be missing from the call's count.
         assert Arena().tournaments()[0].played == Arena().tournaments()[0].games
     for address in (url, f"{url}tournament?name={name}"):
         page.goto(address)

@@ -54,8 +54,9 @@ def test_the_intervals_cover_when_play_stops_by_them(fifty):
     assert 0.93 <= np.mean(fifty["covered"]) <= 0.97
 
 
-def test_there_are_few_rounds(fifty):
-    assert max(fifty["rounds"]) <= 8
+def test_there_are_few_batches(fifty):
+    """Two are in play at a time, so this is as many waits as eight rounds with a barrier."""
+    assert max(fifty["batches"]) <= 16
 
 
 def test_the_games_are_estimated_before_any_is_played(fifty):
@@ -110,8 +111,9 @@ def test_a_swept_group_is_given_up_and_the_rest_are_rated():
     ]
 
 
-def test_a_field_that_sweeps_every_built_in_is_rated_but_not_linked():
-    last = generations(4, 100, weakest=4000).rate()
+@pytest.mark.parametrize("seed", range(6))
+def test_a_field_that_sweeps_every_built_in_is_rated_but_not_linked(seed):
+    last = generations(4, 100, seed, weakest=4000).rate()
     assert (last.reached, last.unlinked) == (True, {"random": Obstacle.TOO_WEAK})
     assert last.warnings() == []
 
