@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 
 from tests.support import ROOT
 
@@ -17,6 +18,11 @@ def test_every_class_says_what_it_is_for():
     ]
     assert len(classes) > 100
     assert [f"{path.name}: {node.name}" for path, node in classes if not ast.get_docstring(node)] == []
+
+
+def test_no_class_name_is_defined_twice():
+    names = Counter(name for path in SOURCES for name in re.findall(r"^class (\w+)", path.read_text(), re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_test_module_imports_another():

@@ -31,7 +31,7 @@ from arena.execution.events import Fault
 from arena.execution.local_executor import LocalExecutor
 from arena.execution.processes import ChildProcess, ProcessGroup
 from arena.scheduler.events import GameFinished
-from arena.scheduler.kinds import Rating, RoundRobin
+from arena.scheduler.kinds import RatingTournament, RoundRobin
 from arena.scheduler.options import Openings
 from arena.scheduler.rate import rating_plan
 from arena.scheduler.running import TournamentRequest
@@ -197,7 +197,7 @@ class Harness:
             finished in time.
         """
         terms = Terms(f"bench{next(self._numbers)}", seed=1)
-        request = TournamentRequest(Rating, terms, rating_plan(self.store, names, defaults.ERROR))
+        request = TournamentRequest(RatingTournament, terms, rating_plan(self.store, names, defaults.ERROR))
         games = request.estimate(self.context).games
 
         def emit(event: Event) -> None:
@@ -207,7 +207,7 @@ class Harness:
 
         with request.open_session(replace(self.context.with_settings(**settings), emit=emit)) as session:
             with suppress(_TimeIsUp):
-                Rating(session.tournament).play(session)
+                RatingTournament(session.tournament).play(session)
                 return _timing_of(session), None
             return _timing_of(session), games
 

@@ -15,7 +15,7 @@ from arena.entrants import roster
 from arena.entrants.choosing import Choice
 from arena.scheduler.elo_curves import write_elo_curves
 from arena.scheduler.events import PaceMeasured, TournamentStarted
-from arena.scheduler.kinds import Rating, TimedRating
+from arena.scheduler.kinds import RatingTournament, TimedRating
 from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
 from arena.scheduler.result import Estimate, TournamentResult
 from arena.scheduler.running import TournamentRequest
@@ -38,7 +38,7 @@ def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> 
     plan = rating_plan(store, targets, options["error"], options["turn_time"])
     if minutes := options["minutes"]:
         return TournamentRequest(TimedRating, terms, replace(plan, seconds=60 * minutes))
-    return TournamentRequest(Rating, terms, plan)
+    return TournamentRequest(RatingTournament, terms, plan)
 
 
 def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: float | None = None) -> Plan:
@@ -90,7 +90,7 @@ def run_and_draw(context: Context, request: TournamentRequest, options: CurvesOp
     if options["tensorboard"]:
         tensorboard.check_installed()
     result = request.run(context, wait=True)
-    if request.kind is Rating:
+    if request.kind is RatingTournament:
         result = _finish_rating(context, request, result)
     if folder := options["tensorboard"]:
         write_elo_curves(context.store, Path(folder))

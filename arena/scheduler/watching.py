@@ -27,7 +27,7 @@ from arena.entrants.registration.programs import command_words
 from arena.entrants.registration.result import Registration
 from arena.entrants.registration.watcher import Watcher
 from arena.scheduler.events import NewcomersRated
-from arena.scheduler.kinds import Rating, RoundRobin
+from arena.scheduler.kinds import RatingTournament, RoundRobin
 from arena.scheduler.options import LEAGUE, RATINGS, WatchOptions
 from arena.scheduler.rate import rating_plan, run_and_draw
 from arena.scheduler.result import TournamentResult
@@ -176,7 +176,7 @@ def _rate(context: Context, identities: set[str], terms: Terms, options: WatchOp
         field = roster.active_opponents(store, newcomers)
         request = TournamentRequest(RoundRobin, terms, Plan((*field, *YARDSTICKS), pairs, tuple(newcomers)))
     else:
-        request = TournamentRequest(Rating, terms, rating_plan(store, newcomers, options["error"]))
+        request = TournamentRequest(RatingTournament, terms, rating_plan(store, newcomers, options["error"]))
     return run_and_draw(context, request, options)
 
 

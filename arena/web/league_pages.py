@@ -127,7 +127,7 @@ def _comparison(store: Store, standings: Standings, request: Request) -> dict[st
 
 
 @dataclass(frozen=True)
-class _Choice:
+class _ChosenEntrant:
     """One of the two entrants of a comparison.
 
     Attributes:
@@ -143,15 +143,15 @@ class _Choice:
     problem: str = ""
 
 
-def _choice(store: Store, standings: Standings, site: Site, permalink: str) -> _Choice:
+def _choice(store: Store, standings: Standings, site: Site, permalink: str) -> _ChosenEntrant:
     """Look up an entrant of a comparison by its name or permalink."""
     try:
         stored = site.permalinks.entrant(store, permalink)
     except HTTPException as error:
-        return _Choice(name_in(permalink), permalink, problem=error.detail)
+        return _ChosenEntrant(name_in(permalink), permalink, problem=error.detail)
     row = row_of(standings, stored)
     problem = "" if row else f"{stored.name} has no rated games here."
-    return _Choice(stored.name, permalink_of(stored.name, stored.identity), row, problem)
+    return _ChosenEntrant(stored.name, permalink_of(stored.name, stored.identity), row, problem)
 
 
 def row_of(standings: Standings, entrant: entrants.Entrant) -> Row | None:

@@ -266,19 +266,6 @@ def scores(store: Store, which: Filter) -> np.ndarray[Any, Any]:
     return found
 
 
-def pairs_begun(store: Store, tournament: str) -> dict[tuple[str, str], int]:
-    """Return how many pairs of games each two opponents have begun, keyed by their names in sorted order.
-
-    The count is one more than the highest pair number that they have played.
-    """
-    begun: dict[tuple[str, str], int] = {}
-    for (doctor, plague), count in seating_counts(store, tournament).items():
-        if count.fixtures:
-            pairing = min(doctor, plague), max(doctor, plague)
-            begun[pairing] = max(begun.get(pairing, 0), count.pairs_begun)
-    return begun
-
-
 def counts_by_entrant(store: Store) -> Counter[str]:
     """Return the number of stored games of each entrant, keyed by name."""
     counts: Counter[str] = Counter()

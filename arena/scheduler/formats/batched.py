@@ -19,7 +19,7 @@ BATCHES_IN_PLAY = 2
 
 
 @dataclass(slots=True)
-class _Batch:
+class _GameBatch:
     """A batch of scheduled games that were planned together.
 
     Attributes:
@@ -32,9 +32,9 @@ class _Batch:
     due: set[tuple[str, str, int]] = field(default_factory=set)
     scores: list[GameScore] = field(default_factory=list)
 
-    def split_off(self, names: Set[str]) -> "_Batch":
+    def split_off(self, names: Set[str]) -> "_GameBatch":
         """Move the scheduled games of these entrants to a new batch, and return it."""
-        other = _Batch(
+        other = _GameBatch(
             Counter({pairing: count for pairing, count in self.pairs.items() if not names.isdisjoint(pairing)}),
             {game for game in self.due if not names.isdisjoint(game[:2])},
             [score for score in self.scores if not names.isdisjoint(score[:2])],
@@ -71,8 +71,8 @@ class BatchedFormat(Format):
             FixtureBlock.missing(each, range(count), played) for each, count in pairs_begun.items() if each in played
         )
         self._gaps = [block for block in gaps if len(block)]
-        self._batches: deque[_Batch] = deque()
-        self._set_aside: list[_Batch] = []
+        self._batches: deque[_GameBatch] = deque()
+        self._set_aside: list[_GameBatch] = []
         self._waves = 0
         self._has_news = True
 
@@ -150,6 +150,6 @@ class BatchedFormat(Format):
     def _hand_out(self, blocks: list[FixtureBlock]) -> list[FixtureBlock]:
         if blocks:
             pairs = Counter({block.pairing: math.ceil(len(block) / 2) for block in blocks})
-            self._batches.append(_Batch(pairs, {game for block in blocks for game in block}))
+            self._batches.append(_GameBatch(pairs, {game for block in blocks for game in block}))
             self._waves += 1
         return blocks

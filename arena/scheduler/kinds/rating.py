@@ -17,7 +17,7 @@ from records.db.games import SeatingCounts
 from records.db.tournaments import Plan
 
 
-class Rating(ToTarget):
+class RatingTournament(ToTarget):
     """The tournament of `rate`, which plays until the entrants in `plan.gauntlets` have precise ratings.
 
     Any two entrants may meet, and all rated games in the database count. Built-in players of graded strength connect
@@ -43,7 +43,7 @@ class Rating(ToTarget):
         return None
 
 
-class TimedRating(Rating):
+class TimedRating(RatingTournament):
     """The tournament of `rate --minutes`, which rates as much as it can within a time limit.
 
     It starts with evenly spaced checkpoints of each training run, and plays extra games where a run seems to get

@@ -239,7 +239,7 @@ def print_tests():
 
 
 def print_costs():
-    cases = [(50, 100, BOOK), (200, 30, BOOK), (12, 100, BOOK), (1, 100, BOOK), (50, 30, INDEPENDENT), (2000, 1, BOOK)]
+    cases = [(50, 100, BOOK), (200, 10, BOOK), (12, 100, BOOK), (1, 100, BOOK), (50, 30, INDEPENDENT), (2000, 1, BOOK)]
     for count, trials, openings in cases:
         print(f"{count} generations, {trials} trials, {openings}")
         for name, values in cost_of_rating(count, trials, openings, span=min(600, 12 * count)).items():
