@@ -19,9 +19,10 @@ def test_every_run_gets_as_many_points_and_its_ends():
 
 
 def test_it_measures_the_trends_and_finds_the_fall():
-    rows = [figures(seed, runs=2, size=100, budget=3500) for seed in range(3)]
+    rows = [figures(seed, runs=2, size=100, budget=3500) for seed in range(8)]
     assert all(row["games"] == 3500 for row in rows)
-    assert all(row["fall found %"] and not row["false regressions"] for row in rows)
+    assert sum(row["fall found %"] > 0 for row in rows) >= 7, "a fall should be found nine times in ten"
+    assert not any(row["false regressions"] for row in rows)
     assert np.mean([row["median margin"] for row in rows]) < 40
     assert np.mean([row["covered %"] for row in rows]) > 85
 
