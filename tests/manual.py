@@ -31,6 +31,7 @@ LIMITS = {"pairs": 1, "games": 4, "sims": 2, "playouts": 2, "minutes": 0.02, "ge
 LIMITS_BY_COMMAND = {
     "train": {"pairs": 0, "batch_size": 16, "minutes": 1},
     "selfplay": {"games": 2, "sims": None},
+    "rate": {"minutes": None},  # Its wide `--error` ends it. A time limit could leave entrants unrated.
     "setups train": {"blocks": 1, "channels": 8},
     "setups openings": {"games": 30},
 }
