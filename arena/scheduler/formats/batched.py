@@ -12,6 +12,7 @@ from collections import Counter, deque
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
+from arena import ratings
 from arena.execution.schedule import Pairing, pairing_of
 from arena.scheduler.formats.base import Capacity, FixtureBlock, Format, GameScore, PlayedNumbers
 
@@ -47,10 +48,11 @@ class _GameBatch:
 class BatchedFormat(Format):
     """A tournament format that plans each batch of games while the previous batch is being played.
 
-    A subclass implements `plan_batch` and `count`. The games of an absent remote player are set aside until it joins,
+    A subclass implements `plan_batch`. The games of an absent remote player are set aside until it joins,
     so that they do not hold up the others.
 
     Args:
+        log: The stored games that count. The results of each complete batch are added to it.
         pairs_begun: For each pairing in sorted order, the number of its next new pair.
         played: The stored games of the pairings in which a stopped call left gaps. Those gaps are its longest games,
             so they are played first: leaving them out would bias the ratings.
@@ -63,8 +65,8 @@ class BatchedFormat(Format):
 
     is_estimate = True
 
-    def __init__(self, pairs_begun: Mapping[Pairing, int], played: PlayedNumbers) -> None:
-        self.pairs_begun = Counter(pairs_begun)
+    def __init__(self, log: "ratings.GameLog", pairs_begun: Mapping[Pairing, int], played: PlayedNumbers) -> None:
+        self.log, self.pairs_begun = log, Counter(pairs_begun)
         self.withdrawn: set[str] = set()
         self.absent: Set[str] = frozenset()
         gaps = (
@@ -89,10 +91,6 @@ class BatchedFormat(Format):
             pending, the format is done.
         """
 
-    @abstractmethod
-    def count(self, scores: list[GameScore]) -> None:
-        """Record the results of one complete batch. They arrive sorted, so their order does not depend on timing."""
-
     @property
     def is_done(self) -> bool:
         return not (self._has_news or self._batches or self._set_aside)
@@ -105,7 +103,7 @@ class BatchedFormat(Format):
         blocks, self._gaps = self._hand_out(self._gaps), []
         while self.can_plan:
             if self._batches and not self._batches[0].due:
-                self.count(sorted(self._batches.popleft().scores))
+                self._count(self._batches.popleft())
             self._has_news = False
             while len(self._batches) < BATCHES_IN_PLAY and (more := self._plan(capacity)):
                 blocks += self._hand_out(more)
@@ -127,6 +125,11 @@ class BatchedFormat(Format):
     def set_absent(self, names: Set[str]) -> None:
         self.absent = names
         self._regroup()
+
+    def _count(self, batch: _GameBatch) -> None:
+        """Add a complete batch's results to the log, sorted so that their order does not depend on timing."""
+        scores = sorted(batch.scores)
+        self.log.add((each.doctor, each.plague, each.half_points, each.start_key, each.play_key) for each in scores)
 
     def _regroup(self) -> None:
         """Set aside the games of disconnected remote players, and requeue those of players that have joined."""

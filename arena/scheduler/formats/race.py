@@ -11,7 +11,7 @@ import numpy as np
 
 from arena import ratings
 from arena.execution.schedule import Pairing, pairing_of
-from arena.scheduler.formats.base import Capacity, GameScore, PlayedNumbers
+from arena.scheduler.formats.base import Capacity, PlayedNumbers
 from arena.scheduler.formats.batched import BatchedFormat
 from arena.scheduler.formats.pacing import Pacing, at_most, in_proportion
 
@@ -38,9 +38,6 @@ class Race(BatchedFormat):
         max_pairs: The most pairs that one pairing may have.
         seed: The seed for choosing the pairings.
         games_guessed: As for `Pacing`.
-
-    Attributes:
-        log: As given.
     """
 
     purpose = "find the best of"
@@ -58,11 +55,12 @@ class Race(BatchedFormat):
         seed: int,
         games_guessed: float = math.inf,
     ) -> None:
-        super().__init__(pairs_begun, played)
-        self._prior, self.log = ratings.FieldPrior(sorted(contenders), runs), log
+        super().__init__(log, pairs_begun, played)
+        self._prior = ratings.FieldPrior(sorted(contenders), runs)
         self._tolerance, self._max_pairs, self._seed = tolerance, max_pairs, seed
         self._pacing = Pacing(_GROWTH, games_guessed)
         self._state: ratings.RaceState | None = None
+        self._games_assessed = 0
         self._games_later: Mapping[Pairing, int] = {}
         self._standing: list[str] = []
 
@@ -84,10 +82,6 @@ class Race(BatchedFormat):
         self._pacing.pairs += pairs.total()
         return pairs
 
-    def count(self, scores: list[GameScore]) -> None:
-        self.log.add((each.doctor, each.plague, each.half_points, each.start_key, each.play_key) for each in scores)
-        self._state = None
-
     @property
     def games_later(self) -> Mapping[Pairing, int]:
         return self._games_later
@@ -101,8 +95,9 @@ class Race(BatchedFormat):
         return self._state_without(set() if self.withdrawn >= set(self._prior.names) else self.withdrawn)
 
     def _state_without(self, out: Set[str]) -> "ratings.RaceState":
-        if self._state is None or self._state.names != [name for name in self._prior.names if name not in out]:
-            self._state = ratings.assess_race(self._prior, self.log, out)
+        names, games = [name for name in self._prior.names if name not in out], len(self.log.scores)
+        if self._state is None or (self._state.names, self._games_assessed) != (names, games):
+            self._state, self._games_assessed = ratings.assess_race(self._prior, self.log, out), games
         return self._state
 
     def _describe(self, state: "ratings.RaceState") -> None:

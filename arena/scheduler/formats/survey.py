@@ -84,7 +84,7 @@ class Survey(TargetError):
             self.last_round = replace(self.last_round, unreached={}, unlinked={})
             return {}
         goal = replace(self._goal_now(), min_round=capacity.pairs // BATCHES_IN_PLAY)
-        table = self._log.table(set(goal.entrants))
+        table = self.log.table(set(goal.entrants))
         rated = set(table.names if table else ())
         size = self._pacing.next_size(capacity, len(rated) // _RATED_PER_PAIR)
         random = np.random.default_rng([self._seed, self.pairs_begun.total()])

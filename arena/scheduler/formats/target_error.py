@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from arena import ratings
 from arena.execution.schedule import Pairing, pairing_of
-from arena.scheduler.formats.base import Capacity, GameScore, PlayedNumbers
+from arena.scheduler.formats.base import Capacity, PlayedNumbers
 from arena.scheduler.formats.batched import BATCHES_IN_PLAY, BatchedFormat
 
 _LARGE_LEAGUE, _FEW_PAIRS_EACH = 500, 2
@@ -31,8 +31,8 @@ class TargetError(BatchedFormat):
     def __init__(
         self, goal: "ratings.Goal", log: "ratings.GameLog", pairs_begun: Mapping[Pairing, int], played: PlayedNumbers
     ) -> None:
-        super().__init__(pairs_begun, played)
-        self._goal, self._log = goal, log
+        super().__init__(log, pairs_begun, played)
+        self._goal = goal
         self._games_later: dict[Pairing, int] = {}
         self._expected_pairs = 0
 
@@ -41,16 +41,13 @@ class TargetError(BatchedFormat):
             return {}
         goal = replace(self._goal_now(), min_round=capacity.pairs // BATCHES_IN_PLAY)
         goal = replace(goal, step=_LONG_STEP) if self._refits_are_costly() else goal
-        self.last_round = round_ = ratings.plan_round(goal, self._log.table(set(goal.entrants)), pending)
+        self.last_round = round_ = ratings.plan_round(goal, self.log.table(set(goal.entrants)), pending)
         self._expected_pairs = self._expected_pairs or sum(round_.forecast.values())
         later = Counter(round_.forecast) - Counter(round_.pairs)
         self._games_later = {pairing: 2 * pairs for pairing, pairs in later.items()}
         widest = "" if round_.widest is None else f"widest ±{round_.widest:.0f}, "
         self.status = f"{widest}aiming at ±{goal.error:g}"
         return round_.pairs
-
-    def count(self, scores: list[GameScore]) -> None:
-        self._log.add((each.doctor, each.plague, each.half_points, each.start_key, each.play_key) for each in scores)
 
     @property
     def games_later(self) -> Mapping[Pairing, int]:
