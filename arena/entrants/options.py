@@ -42,7 +42,7 @@ class SearchOptions(TypedDict, total=False):
     precision: Annotated[
         Precision | None,
         Option(
-            "Numeric precision of the network. bf16 is faster on a GPU; on a CPU, fp32 is the fastest.",
+            "Numeric precision of the network. bf16 uses 16 bits: it is faster on a GPU, and for wide networks on x86.",
             if_absent="the value in an exported file, or else fp32",
         ),
     ]

@@ -264,7 +264,7 @@ class NetworkSpec(SearchSpec, frozen=True):
         return choose_backend(self.layout, self.precision, has_gpu)
 
     def arithmetic(self, device: str) -> str | None:
-        return self.backend(has_gpu=device != "cpu").arithmetic(device)
+        return self.backend(has_gpu=device != "cpu").arithmetic(device, self.precision)
 
     @property
     def can_use_gpu(self) -> bool:

@@ -46,8 +46,9 @@ def _load_cpu_network(spec: NetworkSpec) -> CpuNetwork | None:
     """Load a network for the arena's CPU kernels. Return None if torch is needed to check it or to run it."""
     data = spec.weights.read()
     tensors, expected = safetensors.numpy.load(data), stored_outputs.in_safetensors(data, spec.layout)
-    network = CpuNetwork(spec.layout, tensors)
+    network = CpuNetwork(spec.layout, tensors, spec.precision)
     if expected is not None:
-        return None if guard.mismatch(network.rows, expected, spec.layout, guard.KERNEL_TOLERANCE) else network
+        tolerance = guard.KERNEL_TOLERANCES[spec.precision]
+        return None if guard.mismatch(network.rows, expected, spec.layout, tolerance) else network
     largest = max(np.abs(tensor).max(initial=0) for name, tensor in tensors.items() if not name.endswith("running_var"))
     return network if largest < _MAX_UNCHECKED_WEIGHT else None

@@ -45,12 +45,13 @@ class Network:
     """A loaded neural network that computes policy logits and values for positions. Create one with `load_network`.
 
     Loading checks that the network reproduces the outputs that were recorded for the model on a fixed set of probe
-    positions. If the fast fp32 implementation (the arena's CPU kernels, or folded batch norms on a GPU) fails this
+    positions. If the fast implementation (the arena's CPU kernels, or folded batch norms on a GPU) fails this
     check, the network falls back to plain torch. If plain torch fails it too, loading raises an error.
 
     Args:
         model: The layout and weights.
-        precision: `fp32`, `bf16` or `int8`. An exported model accepts only `fp32`.
+        precision: `fp32`, `bf16` or `int8`. A custom network accepts `bf16` only in the `torch.export` format,
+            and never `int8`.
         device: `cpu`, `cuda`, `cuda:N`, `auto`, or a `torch.device`.
         calibration: For int8, the range of each layer's activations. If None, the ranges are measured on loading.
 
@@ -76,7 +77,11 @@ class Network:
     ) -> None:
         if precision not in PRECISIONS:
             raise ArenaError(f"{option('precision')} must be fp32, bf16 or int8, not {precision!r}")
-        if model.layout.is_exported and precision != "fp32":
+        if (
+            model.layout.is_exported
+            and precision != "fp32"
+            and (model.layout.encoding, precision) != ("export", "bf16")
+        ):
             raise ArenaError(f"a {model.layout} sets its own precision; leave out {option('precision')}")
         self.reads_setup, self.notes = model.layout.reads_setup, model.notes
         if choose_backend(model.layout, precision, has_gpu=True) is not Backend.GPU:
@@ -88,34 +93,34 @@ class Network:
         self.reads_order = model.layout.reads_order
         self.device, self.calibration, self._conventions = device, calibration, model.layout.conventions
         self.warnings: tuple[str, ...] = ()
-        if precision == "bf16" and not devices.has_fast_bf16(device):
-            where = "this CPU" if device.type == "cpu" else str(device)
-            self.warnings = (f"{where} has no bf16 instructions, so bf16 runs several times slower than fp32 on it",)
+        if precision == "bf16" and device.type == "cuda" and not devices.has_fast_bf16(device):
+            self.warnings = (f"{device} has no bf16 instructions, so bf16 runs several times slower than fp32 on it",)
         self._on_cpu: CpuNetwork | None = None
         self._layout = model.layout
         self._backend = choose_backend(model.layout, precision, has_gpu=device.type != "cpu")
         with devices.reporting_device_errors(device), devices.exact_fp32(device):
             if model.layout.is_exported:
-                self._load_exported(model)
+                self._load_exported(model, precision)
             else:
                 self._load_tower(model, precision)
 
-    def _load_exported(self, model: Model) -> None:
+    def _load_exported(self, model: Model, precision: str) -> None:
         loaded, encode, device = ExportedModel(model, self.device), INPUTS[model.layout.inputs].encode, self.device
         self._run: _Runner = lambda states: loaded(devices.to_device(encode(states), device))
         expected = model.probe_outputs
         if expected is None:  # Earlier releases stored no outputs, so compare with plain torch on the CPU.
             expected = self._rows(probe_states()) if device.type == "cpu" else plain_outputs(model)
-        if not loaded.speed_up(expected) and (model.probe_outputs is not None or device.type != "cpu"):
+        if not loaded.speed_up(expected, precision) and (model.probe_outputs is not None or device.type != "cpu"):
             self._require(expected)
 
     def _load_tower(self, model: Model, precision: str) -> None:
         if self._backend is Backend.KERNELS:
-            self._on_cpu = CpuNetwork(model.layout, {name: each.numpy() for name, each in model.tensors.items()})
+            tensors = {name: tensor.numpy() for name, tensor in model.tensors.items()}
+            self._on_cpu = CpuNetwork(model.layout, tensors, precision)
             self._run = _in_tensors(self._on_cpu)
         else:
             self._run = self._tower_runner(model.tower().eval().requires_grad_(False), precision)
-        if precision != "fp32":
+        if precision != "fp32" and not self._on_cpu:
             if model.probe_outputs is not None and (
                 cause := self._mismatch(model.probe_outputs, guard.TOLERANCES[precision])
             ):
@@ -124,7 +129,8 @@ class Network:
                 )
             return
         expected = plain_outputs(model) if model.probe_outputs is None else model.probe_outputs
-        if cause := self._mismatch(expected, guard.KERNEL_TOLERANCE if self._on_cpu else guard.TOLERANCES["fp32"]):
+        tolerances = guard.KERNEL_TOLERANCES if self._on_cpu else guard.TOLERANCES
+        if cause := self._mismatch(expected, tolerances[precision]):
             self._on_cpu, self._run = None, plain_runner(model.tower().eval().to(self.device), self.device)
             self._require(expected)
             self.warnings += (
@@ -229,7 +235,7 @@ def load_network(
             network. A module is copied, so training it further does not change the returned network.
         trust: Whether to allow files that can execute code when loaded: whole pickled modules, TorchScript and
             `torch.export`.
-        precision: `fp32`, `bf16` or `int8`. A custom network accepts only `fp32`.
+        precision: `fp32`, `bf16` or `int8`. `int8` is only for the built-in architectures.
         device: `cpu`, `cuda`, `cuda:N` or `auto`.
         key: Which network to load if the checkpoint holds several, such as `ema`.
         **options: How to read the model. `class_` and `class_args` give a custom network's class and its constructor's

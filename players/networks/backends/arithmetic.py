@@ -3,6 +3,7 @@
 Backends round differently, so a game can be reproduced exactly only by a backend with the same identifier.
 """
 
+import platform
 from functools import cache
 from importlib import metadata
 
@@ -10,15 +11,29 @@ from referee.support.compile_cache import target_digest, target_features
 
 KERNELS = "kernels-1"
 """The version of the kernels in `players.networks.backends.cpu`. Any change to their rounding needs a new version."""
+MIN_CHANNELS_FOR_16_BITS = 32
+"""The narrowest convolution that gains from 16 bits. In a narrower one, converting the inputs costs what it saves."""
 
 
 @cache
-def kernel_arithmetic() -> str:
+def uses_16_bits(precision: str, channels: int) -> bool:
+    """Return whether the CPU kernels multiply in 16 bits in a convolution of this width, rather than in float32.
+
+    They do so for the precision `bf16`, wherever it is faster. That needs an x86 CPU with AVX2 or later.
+    """
+    return precision == "bf16" and channels >= MIN_CHANNELS_FOR_16_BITS and "avx2" in target_features()
+
+
+@cache
+def kernel_arithmetic(precision: str = "fp32") -> str:
     """Return the identifier of the rounding behaviour of the arena's CPU kernels.
 
-    The kernels give identical results on all CPUs that have fused multiply-add (FMA).
+    The kernels give identical results on all CPUs that have fused multiply-add (FMA). Every 64-bit ARM CPU has it,
+    though LLVM lists no features at all for some of them. Only on x86 is it optional.
     """
-    return KERNELS if target_features() & {"fma", "neon"} else f"{KERNELS} without fma"
+    has_fma = platform.machine() != "x86_64" or "fma" in target_features()
+    in_16_bits = uses_16_bits(precision, MIN_CHANNELS_FOR_16_BITS)
+    return KERNELS + " int16" * in_16_bits + " without fma" * (not has_fma)
 
 
 @cache

@@ -14,9 +14,9 @@ class Backend(Enum):
     """The code that computes a network's forward pass."""
 
     KERNELS = auto()
-    """The arena's numba kernels on the CPU, for a built-in architecture in fp32."""
+    """The arena's numba kernels on the CPU, for a built-in architecture."""
     TORCH = auto()
-    """Torch on the CPU, for a custom network or for bf16."""
+    """Torch on the CPU, for a custom network. Its convolutions run in the kernels where they fit."""
     INT8 = auto()
     """The residual blocks quantised to int8 in ONNX Runtime on the CPU, with the policy and value heads in torch."""
     ONNX = auto()
@@ -24,13 +24,14 @@ class Backend(Enum):
     GPU = auto()
     """Torch on a GPU, in an inference server or in this process."""
 
-    def arithmetic(self, device: str) -> str:
-        """Return the identifier of this backend's rounding behaviour, for a worker whose device is `device`."""
+    def arithmetic(self, device: str, precision: str) -> str:
+        """Return the identifier of this backend's rounding behaviour, on a worker's device and at a precision."""
         if self is Backend.GPU:
             return device.partition(":")[0]
         if self is Backend.KERNELS:
-            return kernel_arithmetic()
-        return library_arithmetic("torch") if self is Backend.TORCH else library_arithmetic("torch", "onnxruntime")
+            return kernel_arithmetic(precision)
+        libraries = ("torch",) if self is Backend.TORCH else ("torch", "onnxruntime")
+        return library_arithmetic(*libraries)
 
 
 def choose_backend(layout: Layout, precision: str, has_gpu: bool) -> Backend:
@@ -47,4 +48,4 @@ def choose_backend(layout: Layout, precision: str, has_gpu: bool) -> Backend:
         return Backend.INT8
     if has_gpu:
         return Backend.GPU
-    return Backend.KERNELS if precision == "fp32" and not layout.is_exported else Backend.TORCH
+    return Backend.TORCH if layout.is_exported else Backend.KERNELS

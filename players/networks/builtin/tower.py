@@ -1,6 +1,6 @@
 """The residual tower (ResNet trunk) that all built-in architectures share.
 
-`Tower` is the trainable form. `FoldedTower` is the form for inference on a GPU or in bf16.
+`Tower` is the trainable form. `FoldedTower` is the form for inference on a GPU.
 """
 
 from typing import NamedTuple

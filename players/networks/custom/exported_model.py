@@ -114,12 +114,13 @@ class ExportedModel:
         heads = self(devices.to_device(INPUTS[self.layout.inputs].encode(states), self._device))
         return output_rows(*heads, self.layout.conventions).cpu().numpy()
 
-    def speed_up(self, expected: Array) -> bool:
+    def speed_up(self, expected: Array, precision: str = "fp32") -> bool:
         """Try to replace the convolutions of a `torch.export` model on the CPU with the arena's faster kernels.
 
         Args:
             expected: The model's correct outputs [N, 62] on the fixed test positions. The rewritten graph is used only
                 if it reproduces them.
+            precision: `fp32` or `bf16`, for the convolutions that go to the kernels.
 
         Returns:
             Whether the rewritten graph is now in use.
@@ -128,10 +129,11 @@ class ExportedModel:
             return False
         with quietly(), neutral_state(), torch.inference_mode():
             try:
-                self._rewritten = rewritten(self.exported, self.call)
+                self._rewritten = rewritten(self.exported, self.call, precision)
             except Exception:  # A custom graph can contain any operation, so any error is possible.
                 logger.debug("A network's graph could not be rewritten.", exc_info=True)
-            if self._rewritten and (cause := guard.mismatch(self.rows, expected, self.layout, guard.KERNEL_TOLERANCE)):
+            tolerance = guard.KERNEL_TOLERANCES[precision]
+            if self._rewritten and (cause := guard.mismatch(self.rows, expected, self.layout, tolerance)):
                 logger.debug("A network's rewritten graph is not used: %s", cause)
                 self._rewritten = None
         return self._rewritten is not None

@@ -62,19 +62,20 @@ class _FusedLayer:
         users = list(self.nodes[-1].users)
         return users[0] if len(users) == 1 else None
 
-    def kernel(self) -> Callable[..., Array]:
+    def kernel(self, precision: str) -> Callable[..., Array]:
         """Create the CPU kernel that computes this layer on channels-last float32 arrays."""
         if self.is_pointwise:
             return Linear(self.affine, relu=self.has_relu)
-        return Convolution(self.affine, _shape(self.source)[2], relu=self.has_relu)
+        return Convolution(self.affine, _shape(self.source)[2], relu=self.has_relu, precision=precision)
 
 
-def rewritten(exported: ExportedProgram, module: GraphModule) -> Rewritten | None:
+def rewritten(exported: ExportedProgram, module: GraphModule, precision: str) -> Rewritten | None:
     """Rewrite a `torch.export` model so that its convolutions run in the arena's CPU kernels.
 
     Args:
         exported: The model.
         module: The result of `exported.module()`.
+        precision: `fp32`, or `bf16` to run the 3×3 convolutions in 16 bits if that is faster.
 
     Returns:
         The rewritten model, or None if the model has no supported 3×3 convolution. The result is also None if the graph
@@ -91,7 +92,7 @@ def rewritten(exported: ExportedProgram, module: GraphModule) -> Rewritten | Non
             taken.update(layer.nodes)
     if all(layer.is_pointwise for layer in layers.values()):
         return None
-    forward, structure = _GraphWriter(layers, taken).write(module).forward, exported.call_spec.out_spec
+    forward, structure = _GraphWriter(layers, taken, precision).write(module).forward, exported.call_spec.out_spec
     needs_all_rows = dataflow.may_reorder_rows(module)
     return lambda batch, count: pytree.tree_unflatten(
         forward(batch, len(batch) if needs_all_rows else count), structure
@@ -178,8 +179,8 @@ class _GraphWriter:
     It inserts conversions between torch tensors and the kernels' arrays wherever one kind of node feeds the other.
     """
 
-    def __init__(self, layers: dict[Node, _FusedLayer], fused: set[Node]) -> None:
-        self._layers, self._fused, self._graph = layers, fused, Graph()
+    def __init__(self, layers: dict[Node, _FusedLayer], fused: set[Node], precision: str) -> None:
+        self._layers, self._fused, self._precision, self._graph = layers, fused, precision, Graph()
         self._batch, self._count = self._graph.placeholder("batch"), self._graph.placeholder("count")
         self._tensors: dict[Node, Node] = {}
         self._arrays: dict[Node, Node] = {}
@@ -194,7 +195,7 @@ class _GraphWriter:
             if node in self._layers:
                 layer = self._layers[node]
                 inputs = [self._array(each) for each in (layer.source, layer.skip) if each]
-                self._arrays[node] = self._call(layer.kernel(), *inputs)
+                self._arrays[node] = self._call(layer.kernel(self._precision), *inputs)
             elif node.op == "placeholder":
                 self._tensors[node] = self._batch
             elif node not in self._fused and not _only_checks_the_input(node):

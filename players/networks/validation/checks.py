@@ -72,7 +72,7 @@ def _mismatch(model: Model) -> str | None:
     assert model.probe_outputs is not None
     with neutral_state(), torch.no_grad():
         return guard.mismatch(
-            ExportedModel(model, _CPU).rows, model.probe_outputs, model.layout, guard.KERNEL_TOLERANCE
+            ExportedModel(model, _CPU).rows, model.probe_outputs, model.layout, guard.KERNEL_TOLERANCES["fp32"]
         )
 
 

@@ -18,10 +18,10 @@ from referee.types import ACTIONS
 
 TOLERANCES = {"fp32": 5e-4, "bf16": 0.1, "int8": 0.3}
 """The maximum output error for each precision, relative to the largest logit. TF32 would exceed the fp32 tolerance."""
-KERNEL_TOLERANCE = 1e-4
-"""The maximum output error of the arena's own CPU kernels, relative to the largest logit.
+KERNEL_TOLERANCES = {"fp32": 1e-4, "bf16": 0.02}
+"""The maximum output error of the arena's own CPU kernels in each precision, relative to the largest logit.
 
-It is stricter than the fp32 entry of `TOLERANCES`, since a network that fails it can still run in plain torch.
+These are stricter than `TOLERANCES`, since a network that fails them can still run in plain torch.
 """
 _SMALLEST_MASK = 100
 _LARGEST_SCALE_FOR_VALUES = 20

@@ -5,8 +5,8 @@ the cost of the whole forward pass on a batch of a few positions. Such small bat
 tournaments between many networks.
 """
 
-from players.networks.backends.cpu.instructions import PANEL
-from players.networks.backends.cpu.kernels import linear_rows, multiply
+from players.networks.backends.cpu.kernels import linear_rows
+from players.networks.backends.cpu.matmul import PANEL, multiply
 from players.networks.backends.cpu.target import inline, inner, kernel
 from referee.rules.state import Array
 

@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from players.networks.backends.cpu.head_kernel import arena_heads
-from players.networks.backends.cpu.instructions import PANEL
 from players.networks.backends.cpu.layers import Affine, Linear, scratch
+from players.networks.backends.cpu.matmul import PANEL
 from players.networks.encoding import grids, planes, reference
 from players.networks.layout import Layout
 from referee.rules.state import Array

@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from players.networks.backends.cpu.instructions import (
-    LANES,
-    MAX_ROWS,
-    PANEL,
-    input_transform,
-    multiply_rows,
-    output_transform,
-)
-from players.networks.backends.cpu.target import inline, inner, kernel
+from players.networks.backends.cpu.matmul import PANEL, ceil_div, match_rows_to_weights, multiply
+from players.networks.backends.cpu.target import inner, kernel
+from players.networks.backends.cpu.transforms import LANES, input_transform, output_transform
 from players.networks.backends.cpu.winograd import TILINGS
 from referee.rules.state import Array
 
@@ -26,40 +20,6 @@ GAP = 16
 """The padding, in floats, between the rows of consecutive filters, so that they map to different CPU cache sets."""
 
 
-@inline
-def _ceil_div(total: int, most: int) -> int:
-    return (total + most - 1) // most
-
-
-@inner
-def multiply(
-    rows: Array, count: int, width: int, weights: Array, depth: int, out: Array, out_width: int, panels: int
-) -> None:
-    """Multiply a matrix [count, depth] by packed weights, prefetching each panel while the previous one is in use.
-
-    Args:
-        rows: The flat input matrix.
-        count: The number of rows.
-        width: The stride between input rows, in floats.
-        weights: The packed weights [panels, depth, `PANEL`], flattened.
-        depth: The number of input channels.
-        out: The flat output matrix [count, panels × `PANEL`].
-        out_width: The stride between output rows, in floats.
-        panels: The number of panels.
-    """
-    passes = _ceil_div(count, MAX_ROWS)
-    size, step, least, longer = depth * PANEL, _ceil_div(PANEL, passes), count // passes, count % passes
-    for panel in range(panels):
-        first = 0
-        for number in range(passes):
-            height = least + 1 if number < longer else least
-            multiply_rows(
-                height, rows[first * width :], width, weights[panel * size :], depth,
-                out[first * out_width + panel * PANEL :], out_width, size + number * depth * step, step,
-            )  # fmt: skip
-            first += height
-
-
 @kernel
 def convolve(
     x: Array, weights: Array, bias: Array, floor: Array, skip: Array, out: Array, elements: Array, chunk: int,
@@ -73,7 +33,7 @@ def convolve(
 
     Args:
         x: Shape [N, side, side, padded input channels], where `side` is 6 or 7.
-        weights: Shape [filters, panels, input channels, `PANEL`]. The transformed filters.
+        weights: Shape [filters, panels, depth, `PANEL`]. The transformed filters, in either format of `matmul`.
         bias: Shape [padded output channels].
         floor: Shape [1 + `PANEL`]. The lower bound of the output (0 for ReLU, or −inf), followed by zeros.
         skip: The skip connection, with the shape of `out`, or an empty array for none.
@@ -88,14 +48,14 @@ def convolve(
     width = max(in_width, out_width)
     flat_x, flat_skip, flat_out, flat_weights = x.reshape(-1), skip.reshape(-1), out.reshape(-1), weights.reshape(-1)
     first = 0
-    for remaining in range(_ceil_div(len(x), chunk), 0, -1):
-        count = _ceil_div(len(x) - first, remaining)
+    for remaining in range(ceil_div(len(x), chunk), 0, -1):
+        count = ceil_div(len(x) - first, remaining)
         rows = work[MAX_ELEMENTS_PER_FILTER * count * width + GAP :]
         for index in range(len(elements)):
             offsets[elements[index, 0]] = index * count * width + elements[index, 1] * GAP
 
         for position in range(count):
-            for channel in range(0, depth, LANES):
+            for channel in range(0, in_width, LANES):
                 board, to = (
                     flat_x[(first + position) * cells * in_width + channel :],
                     rows[position * width + channel :],
@@ -109,6 +69,7 @@ def convolve(
         for end in range(1, len(elements) + 1):
             if end == len(elements) or elements[end, 1] != elements[begin, 1]:
                 at, matrix = offsets[elements[begin, 0]], flat_weights[elements[begin, 1] * panels * depth * PANEL :]
+                match_rows_to_weights(rows[at:], (end - begin) * count, width, in_width // PANEL, matrix, depth)
                 multiply(rows[at:], (end - begin) * count, width, matrix, depth, work[at:], width, panels)
                 begin = end
 

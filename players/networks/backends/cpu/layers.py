@@ -13,9 +13,11 @@ from contextlib import suppress
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from players.networks.backends.arithmetic import uses_16_bits
 from players.networks.backends.cpu import kernels
-from players.networks.backends.cpu.instructions import PANEL
+from players.networks.backends.cpu.matmul import PANEL, in_16_bits
 from players.networks.backends.cpu.winograd import TILINGS
 from referee.rules.state import Array
 
@@ -24,7 +26,7 @@ _CHUNK_BYTES = 640 * 2**10
 _NEGLIGIBLE = 1e-20
 """Weights of smaller magnitude are set to zero. Their products would be subnormal, which is very slow on some CPUs."""
 _NO_SKIP = np.zeros((0, 0, 0, 0), np.float32)
-_HUGE_PAGE = 2 * 2**20
+_CACHE_LINE, _HUGE_PAGE = 64, 2 * 2**20
 
 
 class Affine(NamedTuple):
@@ -68,12 +70,13 @@ class Convolution:
         layer: The weight [out, in, 3, 3] and bias [out].
         side: The width and height of the input, which must be a key of `TILINGS` (6 or 7).
         relu: Whether to apply a ReLU to the output.
+        precision: `fp32`, or `bf16` to multiply in 16 bits if that is faster: see `uses_16_bits`.
     """
 
-    def __init__(self, layer: Affine, side: int, *, relu: bool) -> None:
-        tiling, (outputs, inputs) = TILINGS[side], layer.weight.shape[:2]
-        self._weights = _aligned((len(tiling.filter_matrix), _padded_width(outputs) // PANEL, inputs, PANEL))
-        _transform_filters(layer, side, self._weights)
+    def __init__(self, layer: Affine, side: int, *, relu: bool, precision: str = "fp32") -> None:
+        tiling, filters = TILINGS[side], _transformed_filters(layer, side, precision)
+        self._weights = _aligned(filters.shape, filters.dtype)
+        self._weights[:] = filters
         self._bias, self._floor = padded(layer.bias), _floor(relu)
         order = np.argsort(tiling.filter_rows, kind="stable")
         self._elements = np.column_stack([order, tiling.filter_rows[order]])
@@ -102,7 +105,7 @@ class Convolution:
                 f"a convolution for inputs of shape {self._inputs} cannot take a batch of shape {x.shape} "
                 f"with a skip connection of shape {skip.shape}"
             )
-        out = np.empty(shape, np.float32) if out is None else out
+        out = _new_activations(shape) if out is None else out
         work = scratch.at_least(self._work_size)
         kernels.convolve(
             x, self._weights, self._bias, self._floor, skip, out, self._elements, self._chunk, work, scratch.offsets
@@ -116,14 +119,15 @@ class ResidualBlocks:
     Args:
         layers: The two 3×3 convolutions of each block, in order, with their BatchNorms folded in. The list must not be
             empty.
-        side: As for `Convolution`.
+        side, precision: As for `Convolution`.
     """
 
-    def __init__(self, layers: Sequence[Affine], side: int) -> None:
-        self._first = first = Convolution(layers[0], side, relu=True)
-        self._weights = _aligned((len(layers), *first._weights.shape))
-        for layer, weights in zip(layers, self._weights, strict=True):
-            _transform_filters(layer, side, weights)
+    def __init__(self, layers: Sequence[Affine], side: int, precision: str = "fp32") -> None:
+        self._first = first = Convolution(layers[0], side, relu=True, precision=precision)
+        self._weights = _aligned((len(layers), *first._weights.shape), first._weights.dtype)
+        self._weights[0] = first._weights
+        for layer, weights in zip(layers[1:], self._weights[1:], strict=True):
+            weights[:] = _transformed_filters(layer, side, precision)
         first._weights, self._biases = self._weights[0], np.stack([padded(layer.bias) for layer in layers])
 
     def __call__(self, x: Array) -> None:
@@ -133,8 +137,8 @@ class ResidualBlocks:
             raise ValueError(f"residual blocks for inputs of shape {first._inputs} cannot take a batch of {x.shape}")
         work = scratch.at_least(first._work_size)
         kernels.residual_blocks(
-            x, np.empty_like(x), self._weights, self._biases, first._floor, first._elements, first._chunk, work,
-            scratch.offsets,
+            x, _new_activations(x.shape), self._weights, self._biases, first._floor, first._elements, first._chunk,
+            work, scratch.offsets,
         )  # fmt: skip
 
 
@@ -171,11 +175,12 @@ def _padded_width(channels: int) -> int:
     return channels + -channels % PANEL
 
 
-def _transform_filters(layer: Affine, side: int, out: Array) -> None:
-    """Write a 3×3 convolution's Winograd filters to `out` [filters, panels, input channels, `PANEL`]."""
+def _transformed_filters(layer: Affine, side: int, precision: str) -> Array:
+    """Return a 3×3 convolution's Winograd filters [filters, panels, depth, `PANEL`], packed for `matmul.multiply`."""
     taps = _in_panels(layer.weight.reshape(*layer.weight.shape[:2], 9))
     # The transform's coefficients are powers of two, so in float64 it is practically exact on every machine.
-    out.reshape(len(out), -1)[:] = TILINGS[side].filter_matrix @ taps.reshape(9, -1)
+    filters: Array = (TILINGS[side].filter_matrix @ taps.reshape(9, -1)).astype(np.float32).reshape(-1, *taps.shape[1:])
+    return in_16_bits(filters) if uses_16_bits(precision, min(layer.weight.shape[:2])) else filters
 
 
 def _in_panels(weight: Array) -> Array:
@@ -194,8 +199,16 @@ def _floor(relu: bool) -> Array:
     return np.array([0 if relu else -np.inf] + [0] * PANEL, np.float32)
 
 
-def _aligned(shape: tuple[int, ...]) -> Array:
-    """Allocate a page-aligned float32 array, so that no SIMD vector straddles two cache lines.
+def _new_activations(shape: tuple[int, ...]) -> Array:
+    """Allocate a short-lived float32 array that begins on a cache line. numpy aligns arrays only to 16 bytes."""
+    size = math.prod(shape)
+    spare = np.empty(size + _CACHE_LINE // 4, np.float32)
+    start = -spare.ctypes.data % _CACHE_LINE // 4
+    return spare[start : start + size].reshape(shape)
+
+
+def _aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+    """Allocate a page-aligned array of a 32-bit dtype, so that no SIMD vector straddles two cache lines.
 
     A large array uses huge pages if the OS provides them, which makes small batches about 20% faster.
     """
@@ -206,7 +219,7 @@ def _aligned(shape: tuple[int, ...]) -> Array:
         memory.madvise(mmap.MADV_HUGEPAGE)
     spare = np.frombuffer(memory, np.uint8)
     start = -spare.ctypes.data % boundary
-    return spare[start : start + size].view(np.float32).reshape(shape)
+    return spare[start : start + size].view(dtype).reshape(shape)
 
 
 class _Scratch(threading.local):

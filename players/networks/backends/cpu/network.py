@@ -18,9 +18,10 @@ class CpuNetwork:
     Args:
         layout: The architecture. Its `conventions` are ignored, so the outputs are the raw ones of the tower.
         tensors: The tower's state dict, as numpy arrays.
+        precision: `fp32`, or `bf16` to run the residual blocks in 16 bits if that is faster.
     """
 
-    def __init__(self, layout: Layout, tensors: Tensors) -> None:
+    def __init__(self, layout: Layout, tensors: Tensors, precision: str = "fp32") -> None:
         self.reads_setup, self.reads_order = layout.reads_setup, layout.reads_order
         self._heads = heads_for(layout, tensors)
 
@@ -30,7 +31,7 @@ class CpuNetwork:
             for block in range(layout.blocks)
             for number in (1, 2)
         ]
-        self._blocks = ResidualBlocks(layers, self._heads.side) if layers else None
+        self._blocks = ResidualBlocks(layers, self._heads.side, precision) if layers else None
 
     def evaluate_states(self, states: Array) -> tuple[Array, Array]:
         """Evaluate a batch of positions.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from referee.support.compile_cache import Compiler, target_features
 
-_KERNEL_FILES = ("head_kernel", "instructions", "kernels", "target", "vectors", "winograd")
+_KERNEL_FILES = ("head_kernel", "kernels", "matmul", "target", "transforms", "vectors", "winograd")
 
 layers = Compiler(*(Path(__file__).with_name(f"{name}.py") for name in _KERNEL_FILES))
 inline, inner, kernel = layers.inline, layers.inner, layers.kernel
