@@ -18,21 +18,36 @@ FAR = 6
 """The cap on the distances that `distance_after` returns."""
 
 
+_BYTES = 0x01010101
+"""A packed integer with 1 in each of four bytes. `distance_by_cell` keeps a cell's four edge distances in that form."""
+
+
 @inline
-def _relax(costs: Array, distances: Array, cell: int) -> bool:
-    """Update one cell's distance from its neighbours, and return whether it decreased. Both arrays have shape [36]."""
-    nearest = BLOCKED
-    if X[cell] > 0:
-        nearest = min(nearest, distances[cell - 6])
-    if X[cell] < 5:
-        nearest = min(nearest, distances[cell + 6])
-    if Y[cell] > 0:
-        nearest = min(nearest, distances[cell - 1])
-    if Y[cell] < 5:
-        nearest = min(nearest, distances[cell + 1])
-    before = distances[cell]
-    distances[cell] = min(before, nearest + costs[cell])
-    return bool(distances[cell] < before)
+def _bytewise_min(first: int, second: int) -> int:
+    """Return the minimum of each of the four bytes of two packed integers. Every byte must be below 128."""
+    second_is_smaller = ((first | 128 * _BYTES) - second) & 128 * _BYTES
+    return first ^ (first ^ second) & (second_is_smaller - (second_is_smaller >> 7))
+
+
+@inline
+def _sweep(costs: Array, distances: Array, step: int) -> bool:
+    """Relax every cell from the two neighbours that come before it, and return whether any distance decreased.
+
+    Args:
+        costs: Shape [36]. The markers that each cell needs.
+        distances: Shape [36]. The packed distances, which are updated.
+        step: 1 to go through the cells forwards, or −1 to go backwards.
+    """
+    changes, cell = 0, 0 if step > 0 else CELLS - 1
+    for column in range(6):
+        previous = BLOCKED * _BYTES
+        for _ in range(6):
+            nearest = _bytewise_min(previous, distances[cell - 6 * step]) if column else previous
+            previous = _bytewise_min(distances[cell], nearest + costs[cell] * _BYTES)
+            changes |= previous ^ distances[cell]
+            distances[cell] = previous
+            cell += step
+    return changes != 0
 
 
 @inner
@@ -42,31 +57,26 @@ def distance_by_cell(s: State, side: int, work: Array) -> int:
     Args:
         s: The position.
         side: 0 for Doctor, 1 for Plague.
-        work: Shape [6, 36], int64. Row 0 receives the cost of the cheapest link through each cell, and the other rows
+        work: Shape [3, 36], int64. Row 0 receives the cost of the cheapest link through each cell, and the other rows
             are scratch space.
 
     Returns:
         The cost of the cheapest link in markers, capped at `BLOCKED`.
     """
-    costs = work[5]
+    distances, costs = work[1], work[2]
     for cell in range(CELLS):
         own = s.markers[cell] * sign(side)
         costs[cell] = BLOCKED if own == -COLONY else max(0, 1 - own)
-    for edge in range(4):
-        distances = work[1 + edge]
-        for cell in range(CELLS):
-            on_edge = (X[cell] if edge < 2 else Y[cell]) == 5 * (edge % 2)
-            distances[cell] = costs[cell] if on_edge else BLOCKED
-        backwards, changed = edge % 2, True
-        while changed:
-            changed = False
-            for k in range(CELLS):
-                changed |= _relax(costs, distances, CELLS - 1 - k if backwards else k)
-            backwards = 1 - backwards
+        edges = (X[cell] == 0) | (X[cell] == 5) << 8 | (Y[cell] == 0) << 16 | (Y[cell] == 5) << 24
+        distances[cell] = costs[cell] * edges + BLOCKED * (_BYTES - edges)
+    _sweep(costs, distances, 1)
+    step = -1
+    while _sweep(costs, distances, step):
+        step = -step
     cheapest = BLOCKED
     for cell in range(CELLS):
-        across = min(work[1, cell] + work[2, cell], work[3, cell] + work[4, cell])
-        work[0, cell] = min(BLOCKED, across - costs[cell])
+        sums = distances[cell] + (distances[cell] >> 8)
+        work[0, cell] = min(BLOCKED, min(sums & 255, sums >> 16 & 255) - costs[cell])
         cheapest = min(cheapest, work[0, cell])
     return cheapest
 

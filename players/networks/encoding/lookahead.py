@@ -4,8 +4,11 @@ A turn begins with the choice of a *place* on the compass, a 5×5 grid. That cho
 One of the side's characters then follows a *route* of steps for that vector, and markers are placed along its trail.
 
 The features describe the cells that each side could mark in one turn, and how close that would bring it to linking
-opposite edges (its connection distance). `memo` is an int64 array [2, `VECTORS`, 4] that caches one position's
-`Lookahead` for each side and movement vector. An entry whose first element is −1 has not been computed.
+opposite edges (its connection distance).
+
+`memo` is an int64 array [2, `MEMO_ROWS`, 4] that caches results for one position. For each side, it has the `Lookahead`
+of each movement vector, and then a small hash table of the connection distance after marking a set of cells. A row
+whose first element is −1 is empty.
 """
 
 from typing import NamedTuple
@@ -22,6 +25,8 @@ from referee.types import CENTRE
 
 VECTORS = 81
 """The number of movement vectors (dx, dy), with each component from −4 to 4."""
+_TRAIL_SLOTS = 127
+MEMO_ROWS = VECTORS + _TRAIL_SLOTS
 NO_ROUTE = FAR + 1
 
 
@@ -55,8 +60,18 @@ def merge(a: Lookahead, b: Lookahead) -> Lookahead:
     return Lookahead(a.trails | b.trails, a.ends | b.ends, min(a.distance, b.distance), best)
 
 
+@inline
+def _remembered_distance(s: State, side: int, cells: int, left: int, memo: Array) -> int:
+    """Return `distance_after`, from `memo` if it is there. Routes that differ only in their last step share a trail."""
+    key = cells << 3 | left
+    row = memo[side, VECTORS + key % _TRAIL_SLOTS]
+    if row[0] != key:
+        row[0], row[1] = key, distance_after(s, side, cells, left)
+    return int(row[1])
+
+
 @inner
-def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: int, left: int) -> Lookahead:
+def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: int, left: int, memo: Array) -> Lookahead:
     """Summarise the cells that a character can reach and mark when it moves from `cell` by the vector (dx, dy).
 
     `trail` is a bitmask of the cells already left behind in this turn, and `left` is the number of markers still to
@@ -68,7 +83,7 @@ def routes_lookahead(s: State, side: int, cell: int, dx: int, dy: int, trail: in
         behind, end = follow(s, side, cell, dx, dy, lowest(orders))
         if end != NOWHERE:
             cells = (trail | behind) & ~(closed | character_cells(s, 1 - side))
-            found = merge(found, Lookahead(cells, 1 << end, distance_after(s, side, cells, left), cells))
+            found = merge(found, Lookahead(cells, 1 << end, _remembered_distance(s, side, cells, left, memo), cells))
         orders &= orders - 1
     return found
 
@@ -84,7 +99,7 @@ def vector_lookahead(s: State, side: int, dx: int, dy: int, memo: Array) -> Look
         found = no_lookahead()
         for world in range(2):
             if s.characters[side, world] != NOWHERE:
-                found = merge(found, routes_lookahead(s, side, s.characters[side, world], dx, dy, 0, quota(side)))
+                found = merge(found, routes_lookahead(s, side, s.characters[side, world], dx, dy, 0, quota(side), memo))
         row[0], row[1], row[2], row[3] = found
     return Lookahead(row[0], row[1], row[2], row[3])
 

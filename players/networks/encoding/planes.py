@@ -21,7 +21,7 @@ import numpy as np
 from players.jit import inline, inner, kernel
 from players.networks.encoding.connection_distance import distance_by_cell
 from players.networks.encoding.lookahead import (
-    VECTORS,
+    MEMO_ROWS,
     Lookahead,
     merge,
     no_lookahead,
@@ -73,7 +73,7 @@ def paint(planes: Array, plane: int, cells: int, value: float) -> None:
 def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) -> None:
     """Write one side's nine planes into `board` [36, 32], and its six global features into `summary` [22].
 
-    `work` is the scratch array [6, 36] for `distance_by_cell`.
+    `work` is the scratch array [3, 36] for `distance_by_cell`.
     """
     first = 0 if side == s.mover else PER_SIDE
     characters = character_cells(s, side)
@@ -156,7 +156,7 @@ def encode_route(s: State, board: Array, summary: Array, memo: Array) -> tuple[L
         own = vector_lookahead(s, s.mover, s.dx, s.dy, memo)
     else:
         head = s.route[s.route_length - 1]
-        own = routes_lookahead(s, s.mover, head, s.dx, s.dy, s.trail, quota(s.mover) - s.marked_count)
+        own = routes_lookahead(s, s.mover, head, s.dx, s.dy, s.trail, quota(s.mover) - s.marked_count, memo)
         paint(board, HEAD, 1 << head, 1.0)
         if s.stage == MARKER:
             s.characters[s.mover, world_of(s, head)] = head
@@ -197,8 +197,8 @@ def encode_all(
         summaries: Output of shape [N, 22].
         covers: Output of shape [N, 25, 36, 3].
         places: Output of shape [N, 25, 14].
-        work: Shape [6, 36], int64. Scratch space for `distance_by_cell`.
-        memo: Shape [2, `VECTORS`, 4], int64. Scratch space for `vector_lookahead`.
+        work: Shape [3, 36], int64. Scratch space for `distance_by_cell`.
+        memo: Shape [2, `MEMO_ROWS`, 4], int64. Scratch space for `vector_lookahead`.
         copy: Shape [1], dtype `STATE`. Scratch space for the position being encoded.
     """
     for index in range(len(states)):
@@ -206,8 +206,8 @@ def encode_all(
         s, board, summary = copy[0], boards[index], summaries[index]
         for side in range(DOCTOR, PLAGUE + 1):
             encode_side(s, side, board, summary, work)
-            for vector in range(VECTORS):
-                memo[side, vector, 0] = -1
+            for slot in range(MEMO_ROWS):
+                memo[side, slot, 0] = -1
         legal = legal_actions(s)
         paint(board, WORLD, s.worlds[HUMANITY], 1.0)
         paint(board, LEGAL, legal, 1.0)
@@ -236,6 +236,6 @@ def encode(states: Array) -> tuple[Array, ...]:
     n = len(states)
     shapes = ((CELLS, BOARD_PLANES), (SUMMARY,), (PLACES, CELLS, COVERS), (PLACES, PLACE_FACTS))
     boards, summaries, covers, places = (np.zeros((n, *shape), np.float32) for shape in shapes)
-    work, memo = np.empty((6, CELLS), np.int64), np.empty((2, VECTORS, len(Lookahead._fields)), np.int64)
+    work, memo = np.empty((3, CELLS), np.int64), np.empty((2, MEMO_ROWS, len(Lookahead._fields)), np.int64)
     encode_all(states, boards, summaries, covers, places, work, memo, empty_state())
     return boards.reshape(n, 6, 6, BOARD_PLANES), summaries, covers.reshape(n, PLACES, CELLS * COVERS), places

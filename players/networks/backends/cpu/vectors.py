@@ -104,7 +104,7 @@ class VectorCode:
         return self._call(f"llvm.fmuladd.v{self._lanes}f32", self._type, first, second, added)
 
     def multiply_add_int16_pairs(self, first: Value, second: Value, added: Value) -> Value:
-        """Read each lane of `first` and `second` as two int16 values, and add their dot product to the int32 `added`."""
+        """Read each lane of `first` and `second` as two int16 values, and add their dot product to `added`."""
         builder, count = self.builder, 2 * self._lanes
         if "avx512vnni" in target_features():
             # Left to itself, LLVM splits this instruction in two on Intel's CPUs, which halves the throughput.
