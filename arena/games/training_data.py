@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from players.learning.data.kernels import replay_decisions
 from players.learning.data.rows import Rows, rows_of, writing_rows
 from players.learning.data.samples import doctors_result
 from records import Record, read_sgf
@@ -12,6 +13,8 @@ from records.db.database import Store
 from referee import ArenaError, Game
 from referee.rules.state import STATE
 from referee.types import ACTIONS, SETUP_ACTIONS
+
+_ONE_HOT = np.eye(ACTIONS, dtype=np.float32)
 
 
 def export_rows(store: Store, which: games.Filter, path: Path) -> tuple[int, int]:
@@ -43,14 +46,7 @@ def _rows(record: Record, game_id: int) -> Rows:
     """
     assert record.outcome is not None
     given = record.opening or SETUP_ACTIONS
-    game, states, actions = Game(record.tiles, record.history[:given]), bytearray(), []
-    for action in record.history[given:]:
-        if action not in (legal := game.legal_actions()):  # PathogenEngine allows a pass when a move exists.
-            game = Game(record.tiles, game.history + bytes([action]))
-            continue
-        if len(legal) > 1:
-            states += game.state().tobytes()
-            actions.append(action)
-        game.play(action)
-    result = doctors_result(record.outcome.winner)
-    return rows_of(np.frombuffer(states, STATE), np.eye(ACTIONS)[actions], None, result, game_id)
+    actions = np.frombuffer(record.history[given:], np.uint8)
+    states, chosen = np.empty(len(actions), STATE), np.empty(len(actions), np.uint8)
+    count = replay_decisions(Game(record.tiles, record.history[:given]).state(), actions, states, chosen)
+    return rows_of(states[:count], _ONE_HOT[chosen[:count]], None, doctors_result(record.outcome.winner), game_id)

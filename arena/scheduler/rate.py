@@ -13,6 +13,7 @@ from arena.base.events import Event, Notice
 from arena.base.text import duration, listed
 from arena.entrants import roster
 from arena.entrants.choosing import Choice
+from arena.scheduler.costs import CostModel
 from arena.scheduler.elo_curves import write_elo_curves
 from arena.scheduler.events import PaceMeasured, TournamentStarted
 from arena.scheduler.kinds import RatingTournament, TimedRating
@@ -20,6 +21,7 @@ from arena.scheduler.options import PAIRS_CAP, CurvesOption, RateOptions
 from arena.scheduler.result import Estimate, TournamentResult
 from arena.scheduler.running import TournamentRequest
 from arena.scheduler.terms import Terms, asked_starts
+from players.networks.backends.arithmetic import uses_16_bits
 from records.db import games
 from records.db.database import Store
 from records.db.tournaments import Plan
@@ -27,6 +29,8 @@ from referee.support.suggestions import command, option
 
 _LONG_SECONDS = 3600
 """The expected duration, in seconds, above which `arena rate` suggests setting a time limit."""
+_SECONDS_FOR_BF16_ADVICE, _CHANNELS_FOR_BF16_ADVICE = 600, 96
+"""The expected duration, and the width of network, from which `arena rate` mentions that bf16 would be faster."""
 
 
 def rating_request(store: Store, names: Sequence[str], options: RateOptions) -> TournamentRequest:
@@ -48,29 +52,54 @@ def rating_plan(store: Store, targets: Sequence[str], error: float, turn_time: f
 
 
 def estimate_rating(context: Context, request: TournamentRequest) -> Estimate:
-    """Estimate the games and time for a request from `rating_request`, and suggest a time limit if it would take over
-    an hour.
-    """
+    """Estimate the games and time for a request from `rating_request`, and say how a long rating could be quicker."""
     estimate = request.estimate(context)
-    if estimate.seconds > _LONG_SECONDS and request.plan.seconds is None:
-        context.emit(_time_limit_advice(estimate.seconds))
+    _Adviser(context, request).expect(estimate.seconds)
     return estimate
 
 
 def run_rating(context: Context, request: TournamentRequest, options: CurvesOption) -> TournamentResult:
-    """Play a request from `rating_request`, and suggest a time limit once it is expected to take over an hour."""
-    needs_advice = request.plan.seconds is None
+    """Play a request from `rating_request`. Once it is expected to take long, say how it could be quicker."""
+    adviser = _Adviser(context, request)
 
     def emit(event: Event) -> None:
-        nonlocal needs_advice
         context.emit(event)
-        if isinstance(event, TournamentStarted | PaceMeasured) and needs_advice:
-            seconds = event.seconds_left if isinstance(event, PaceMeasured) else event.seconds
-            if seconds and seconds > _LONG_SECONDS:
-                needs_advice = False
-                context.emit(_time_limit_advice(seconds))
+        if isinstance(event, TournamentStarted | PaceMeasured):
+            adviser.expect((event.seconds_left if isinstance(event, PaceMeasured) else event.seconds) or 0)
 
     return run_and_draw(replace(context, emit=emit), request, options)
+
+
+class _Adviser:
+    """Gives each piece of advice about a long rating at most once, and none if the call has a time limit."""
+
+    def __init__(self, context: Context, request: TournamentRequest) -> None:
+        self._context, self._targets = context, request.plan.gauntlets
+        self._may_suggest_bf16 = self._may_suggest_limit = request.plan.seconds is None
+
+    def expect(self, seconds: float) -> None:
+        """Emit any advice that is due for a rating that still needs this many seconds."""
+        if self._may_suggest_limit and seconds > _LONG_SECONDS:
+            self._may_suggest_limit = False
+            self._context.emit(_time_limit_advice(seconds))
+        if self._may_suggest_bf16 and seconds > _SECONDS_FOR_BF16_ADVICE:
+            self._may_suggest_bf16 = False
+            if self._would_gain_from_bf16():
+                self._context.emit(
+                    Notice(
+                        "On this CPU, networks this wide play about 1.5 times as fast if you register them with"
+                        f" {option('precision', 'bf16')}. They then count as separate entrants."
+                    )
+                )
+
+    def _would_gain_from_bf16(self) -> bool:
+        """Return whether most of the entrants to rate are wide built-in architectures that run in fp32 on this CPU."""
+        if CostModel.of(self._context).on_gpu:
+            return False
+        agents = [entrant.agent for entrant in roster.resolve_all(self._context.store, self._targets).values()]
+        networks = [network for agent in agents if agent for network in agent.networks if network.precision == "fp32"]
+        wide = [each for each in networks if each.layout.channels >= _CHANNELS_FOR_BF16_ADVICE]
+        return 2 * len(wide) > len(agents) and uses_16_bits("bf16", _CHANNELS_FOR_BF16_ADVICE)
 
 
 def _time_limit_advice(seconds: float) -> Notice:

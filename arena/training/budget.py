@@ -16,7 +16,9 @@ MIN_GENERATION_SECONDS = 120.0
 RATING_SHARE = 1 / 6
 """The maximum fraction of a training run's time limit that is planned for rating new generations during training."""
 CLOSING_SHARE = 0.1
-"""The fraction of a run's time reserved for the closing rating, which rates all generations more precisely."""
+"""The largest fraction of a run's time that goes to the closing rating, which rates all generations more precisely."""
+_CLOSING_GAMES_AT_1_ELO = 400 * 30**2
+"""A generous estimate of the games that one generation needs for an error of ±1 Elo. They fall with its square."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class Spent:
         seconds_before: The value of `seconds` when the current generation began.
         games_before: The value of `games` when the current generation began.
         rating_seconds: The time that the previous generation took to register and rate.
+        seconds_per_rating_game: The wall-clock time of one rating game, or None if it is not known yet.
     """
 
     generations: int
@@ -38,6 +41,7 @@ class Spent:
     seconds_before: float
     games_before: int
     rating_seconds: float = 0.0
+    seconds_per_rating_game: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +70,16 @@ class Budget:
         share = spent.seconds * CLOSING_SHARE / (1 - CLOSING_SHARE)
         return min(share, 60 * self.minutes - spent.seconds) if self.minutes else share
 
-    @property
-    def _seconds(self) -> float:
-        """The seconds available to a time-limited run, excluding the time reserved for the closing rating."""
-        return 60 * (self.minutes or 0) * (1 - CLOSING_SHARE if self.pairs is None else 1)
+    def _training_seconds(self, spent: Spent) -> float:
+        """Return the seconds available to a time-limited run, less the time that its closing rating will need."""
+        total = 60 * (self.minutes or 0)
+        if self.pairs is not None:
+            return total
+        reserve = CLOSING_SHARE * total
+        if spent.seconds_per_rating_game is not None:
+            games = max(spent.generations + 1, GENERATIONS_IN_TIME + 1) * _CLOSING_GAMES_AT_1_ELO / self.error**2
+            reserve = min(reserve, games * spent.seconds_per_rating_game)
+        return total - reserve
 
     def games_due(self, generations_done: int) -> int:
         """Return the number of training games for the generation that follows `generations_done` finished ones."""
@@ -83,7 +93,7 @@ class Budget:
             within_generation: The fraction of the current generation that is done.
         """
         # Stop early if another generation would get less time for training than its rating takes.
-        by_time = (spent.seconds + 2 * spent.rating_seconds) / self._seconds if self.minutes else 0.0
+        by_time = (spent.seconds + 2 * spent.rating_seconds) / self._training_seconds(spent) if self.minutes else 0.0
         by_count = (spent.generations + within_generation) / self.generations if self.generations else 0.0
         return max(by_time, by_count)
 
@@ -101,7 +111,7 @@ class Budget:
         by_games = (spent.games - spent.games_before) / games if games else 0.0
         if not self.minutes:
             return by_games
-        total = self._seconds
+        total = self._training_seconds(spent)
         end = (_generation_deadline(total, spent) if only_time else total) - spent.rating_seconds
         return max(by_games, (spent.seconds - spent.seconds_before) / max(end - spent.seconds_before, 1e-9))
 

@@ -96,6 +96,8 @@ class _RunState:
     is_trained: bool = False
     """Whether the current generation has been trained, and only remains to be registered and rated."""
     rating_seconds: float = 0.0
+    seconds_per_rating_game: float | None = None
+    """The slowest pace of rating so far. It never falls, so the run's end never moves back after it was reached."""
     first_number: int = 0
     """The number of the run's first generation."""
     is_closed: bool = False
@@ -179,6 +181,8 @@ class TrainingRun:
                 games_before=self._trainer.games,
                 seconds_before=self._seconds,
                 rating_seconds=self._seconds - trained_at,
+                seconds_per_rating_game=max(self._rater.seconds_per_game, self._state.seconds_per_rating_game or 0)
+                or None,
                 first_number=self._state.first_number,
             )
             self._save()
@@ -214,6 +218,7 @@ class TrainingRun:
             state.seconds_before,
             state.games_before,
             state.rating_seconds,
+            state.seconds_per_rating_game,
         )
 
     @property

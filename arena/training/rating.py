@@ -41,6 +41,9 @@ class RunRater:
 
     The constructor raises an error if that tournament exists with different settings, so that the conflict is found
     before any training.
+
+    Attributes:
+        seconds_per_game: The wall-clock time of one game in the latest rating, or 0 before any game is played.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class RunRater:
     ) -> None:
         self._context, self._store, self._run, self._init, self._budget = context, context.store, run, init, budget
         self._terms = Terms(f"training {run}", starts=asked_starts(openings), play_setup=play_setup)
+        self.seconds_per_game = 0.0
         find_matching(self._store, ToTarget, self._terms)
 
     @property
@@ -106,5 +110,8 @@ class RunRater:
         )
 
     def _play(self, request: TournamentRequest) -> None:
-        if withdrawn := request.run(self._context).withdrawn:
+        result = request.run(self._context)
+        if result.played:
+            self.seconds_per_game = result.seconds / result.played
+        if withdrawn := result.withdrawn:
             raise ArenaError(f"{request.plan.gauntlets[-1]} could not be rated, as {withdrawn[0]} was withdrawn")

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from referee.support.errors import ArenaError
 
@@ -26,7 +27,7 @@ class SgfError(ArenaError):
         self.cause, self.line = cause, line
 
 
-class Property(NamedTuple):
+class Property(Struct):
     """A property of a node. If the node repeats the property, `values` holds those of every repetition."""
 
     name: str
@@ -108,10 +109,21 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
     tree = GameTree([], lines.at(start))
     position, limit, depth, on_main_line, previous = start, start + MAX_GAME_CHARACTERS, 0, True, ""
     while token := _TOKEN.match(text, position, limit):
-        position, mark = token.end(), token[1]
+        position, (mark, name, brackets, _) = token.end(), token.groups()
         if (previous == "(" and mark != ";") or (previous == ")" and mark not in ("(", ")")):
-            raise SgfError(f"unexpected {mark or token[2]!r:.20} after `{previous}`", lines.at(position))
-        if mark == "(":
+            raise SgfError(f"unexpected {mark or name!r:.20} after `{previous}`", lines.at(position))
+        if mark is None:
+            if "(" in brackets and _SWALLOWED_ROOT.search(brackets):
+                line = lines.at(token.start(2))
+                raise SgfError("the record is cut short: the next record begins inside a value", line)
+            if on_main_line:
+                name = name if name.isupper() else _capitals_of(name, lines.at(position))
+                node = tree.main_line[-1]
+                if name in node:
+                    node[name].values.extend(_values_in(brackets))
+                else:
+                    node[name] = Property(name, _values_in(brackets), lines.at(token.start(2)))
+        elif mark == "(":
             if depth and _ROOT.match(text, position - 1):
                 raise SgfError("the record is cut short: the next record begins before its `)`", lines.at(position))
             depth += 1
@@ -121,17 +133,8 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
             depth, on_main_line = depth - 1, False
             if depth == 0:
                 return tree, position
-        elif mark is None and _SWALLOWED_ROOT.search(token[3]):
-            raise SgfError("the record is cut short: the next record begins inside a value", lines.at(token.start(2)))
-        elif on_main_line and mark == ";":
-            tree.main_line.append({})
         elif on_main_line:
-            values = [_ESCAPE.sub(r"\1", value) if "\\" in value else value for value in _VALUE.findall(token[3])]
-            # Early versions of SGF allowed lower-case letters in a name, and gave them no meaning.
-            name = token[2] if token[2].isupper() else "".join(filter(str.isupper, token[2]))
-            if not name:
-                raise SgfError(f"{token[2]!r:.20} is not an SGF property name; use capitals", lines.at(position))
-            tree.main_line[-1].setdefault(name, Property(name, [], lines.at(token.start(2)))).values.extend(values)
+            tree.main_line.append({})
         previous = mark
     rest = text[position:limit].lstrip()
     line = lines.at(min(limit, len(text)) - len(rest) if rest else position)
@@ -140,3 +143,18 @@ def _game_tree(text: str, start: int, lines: _Lines) -> tuple[GameTree, int]:
     if len(text) > limit:
         raise SgfError(f"a record may have at most {MAX_GAME_CHARACTERS} characters", line)
     raise SgfError("the record is cut short: it has no closing `)`", line)
+
+
+def _capitals_of(name: str, line: int) -> str:
+    """Return a property name without its lower-case letters, which early versions of SGF allowed and ignored."""
+    if capitals := "".join(filter(str.isupper, name)):
+        return capitals
+    raise SgfError(f"{name!r:.20} is not an SGF property name; use capitals", line)
+
+
+def _values_in(brackets: str) -> list[str]:
+    """Return the unescaped values of a property, given text such as `[aa][bb]`."""
+    values = brackets[1:-1].split("][")
+    if brackets[0] == "[" and brackets.count("]") == len(values) and "\\" not in brackets:
+        return values  # The usual case, which is several times as fast as the regular expressions.
+    return [_ESCAPE.sub(r"\1", value) for value in _VALUE.findall(brackets)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from urllib.parse import unquote
 
 from records.record import GameFlags, Seat
@@ -93,6 +94,7 @@ def kind_text(kind: GameFlags) -> str:
     return ",".join(str(flag.name).lower() for flag in kind)
 
 
+@lru_cache(maxsize=64)
 def parse_kind(text: str) -> GameFlags:
     """Parse the SGF property `XK`, such as `person,unrated`, into a game's flags. Unknown flags are ignored."""
     return GameFlags(sum(flag for flag in GameFlags if str(flag.name).lower() in text.split(",")))

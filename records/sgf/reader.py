@@ -1,7 +1,6 @@
 """Reading SGF records as games of Pathogen. Each record is validated by replaying it under the rules."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -15,6 +14,7 @@ from referee.types import (
     ACTIONS_BY_LETTERS,
     CELLS,
     SETUP_ACTIONS,
+    SIDES,
     TURN_LIMIT,
     Outcome,
     Side,
@@ -136,12 +136,9 @@ class _Script:
 
     def _take_setup(self, placings: list[Property]) -> None:
         # Order the actions by the rules, since node labels vary between programs and editors reorder properties.
-        waiting = {
-            side: deque(
-                (action, prop.line) for prop in placings if _PLACING[prop.name] is side for action in _points(prop)
-            )
-            for side in Side
-        }
+        waiting: dict[Side, list[tuple[int, int]]] = {side: [] for side in SIDES}
+        for prop in placings:
+            waiting[_PLACING[prop.name]] += [(action, prop.line) for action in _points(prop)]
         while any(waiting.values()):
             if len(self.history) == SETUP_ACTIONS:
                 raise SgfError(f"the set-up has too many actions; it must have {SETUP_ACTIONS}", placings[-1].line)
@@ -151,26 +148,26 @@ class _Script:
                     f"set-up action {len(self.history) + 1} must be {mover.title()}'s, not {mover.other.title()}'s",
                     waiting[mover.other][0][1],
                 )
-            action, line = waiting[mover].popleft()
+            action, line = waiting[mover].pop(0)
             self.history.append(action)
             self.lines.append(line)
 
     def _take_turn(self, placings: list[Property]) -> None:
         move, number = placings[0], len(self.turns) + 1
-        mover = Side.PLAGUE if number % 2 else Side.DOCTOR
+        mover = SIDES[number % 2]
         if len(placings) > 1 or move.name != COLOURS[mover]:
             raise SgfError(
                 f"turn {number} is {mover.title()}'s, so its SGF node needs one `{COLOURS[mover]}` property", move.line
             )
         self.turns.append(move)
-        self.history += bytes(_action(value, move) for value in move.values)
+        self.history += bytes(_actions(move))
         self.lines += [move.line] * len(move.values)
 
     def replay(self, line: int) -> Game:
         """Replay the collected actions and return the game. Errors in the tiles are reported at `line`."""
         if len(self.worlds) < CELLS:
             raise self.missing_tiles(line)
-        tiles, history = bytes(self.worlds[cell] for cell in range(CELLS)), bytes(self.history)
+        tiles, history = bytes(map(self.worlds.__getitem__, range(CELLS))), bytes(self.history)
         try:
             game = Game(tiles, history)
         except IllegalAction as error:
@@ -206,18 +203,27 @@ def _action(value: str, prop: Property) -> int:
     return action
 
 
-def _points(prop: Property) -> Iterator[int]:
-    """Yield the actions in an SGF point list, expanding `aa:bc` to the rectangle of cells with those corners."""
+def _actions(prop: Property) -> list[int]:
+    """Return the actions that a property's values name."""
+    return [ACTIONS_BY_LETTERS[value] if value in ACTIONS_BY_LETTERS else _action(value, prop) for value in prop.values]
+
+
+def _points(prop: Property) -> list[int]:
+    """Return the actions in an SGF point list, in which `aa:bc` stands for the rectangle with those corners."""
+    if ":" not in "".join(prop.values):
+        return _actions(prop)
+    points = []
     for value in prop.values:
         first, colon, last = value.partition(":")
         if not colon:
-            yield _action(value, prop)
+            points.append(_action(value, prop))
             continue
         corners = _action(first, prop), _action(last, prop)
         if max(corners) >= CELLS:
             raise SgfError("a range of cells, such as `aa:bc`, must have both corners on the board", prop.line)
         (left, top), (right, bottom) = map(coordinates, corners)
-        yield from (cell_at(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1))
+        points += [cell_at(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1)]
+    return points
 
 
 def _record(tree: GameTree, warnings: tuple[str, ...]) -> Record:

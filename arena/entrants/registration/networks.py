@@ -158,12 +158,14 @@ def register_model(
         ArenaError: If the model cannot play, or if the name is taken by a different player.
     """
     from arena.entrants.registration import stored_models
+    from arena.entrants.registration.precision_notes import precision_notes
     from players.networks.validation.checks import checked
 
     model, search = search_for(model, path, options)
     model = source.checked(model) if source and source.checked else checked(model, options)
     network = _try_out(model, search.precision)
-    notes, data = [*network.notes, *network.warnings], model.to_bytes()
+    notes = [*network.notes, *network.warnings, *precision_notes(model, network, search.precision)]
+    data = model.to_bytes()
     if model.layout.can_run_code:
         store.consent.remember(StoredCode.of_file(data, path))
     sha256 = stored_models.stored_hash(store, model, _names_it_may_have(store, path, options))

@@ -35,6 +35,8 @@ ZERO = "random"
 MAX_PIN = 100_000
 
 GroupSweep: TypeAlias = Literal["won", "lost", "both"]
+MAX_GAUSSIAN_SD = 80.0
+"""The largest standard error, in Elo, at which a rating's error is taken to be Gaussian."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -244,11 +246,17 @@ class RatingTable:
 
     @cached_property
     def design_effect(self) -> float:
-        """The design effect: the median ratio of the variance clustered by set-up to that of independent games."""
+        """The design effect: the median ratio of the variance clustered by set-up to that of independent games.
+
+        It is 1 unless most ratings are within `MAX_GAUSSIAN_SD`. The intervals of entrants with very few games are
+        wider for other reasons than clustering, such as their few degrees of freedom.
+        """
         independent = self.contrasts.variances(self.fit.covariance) * ELO**2
         is_ordinary = np.array([bound is None for bound in self.estimates.bound]) & (independent > 1e-9)
+        if not is_ordinary.any() or np.median(independent[is_ordinary]) > MAX_GAUSSIAN_SD**2:
+            return 1.0
         clustered = (self.estimates.below / special.ndtri(0.975)) ** 2
-        return float(np.median(clustered[is_ordinary] / independent[is_ordinary])) if is_ordinary.any() else 1.0
+        return float(np.median(clustered[is_ordinary] / independent[is_ordinary]))
 
     def covariance(self, first: Sequence[str], second: Sequence[str]) -> Array:
         """Compute the covariance between two lists of ratings.

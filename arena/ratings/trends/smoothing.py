@@ -24,6 +24,7 @@ import numpy as np
 from scipy import linalg, special
 
 from arena.ratings.fit.model import Array
+from arena.ratings.tables.table import MAX_GAUSSIAN_SD
 
 _SCATTERS = np.array([4.0, 10.0, 22.0, 50.0, 120.0])
 _SCATTER_PRIOR = np.array([0.4, 0.4, 0.18, 0.019, 0.001])
@@ -45,6 +46,11 @@ Half of the kernels stretch that phase, by taking log(1 + x / _EARLY_PHASE) as t
 _MEAN_SD = 3000.0
 """The prior sd, in Elo, of the trend's constant offset from the median rating. It is wide enough to be
 uninformative.
+"""
+_RISE_SD = 1500.0
+"""The prior sd, in Elo, of a steady rise that is added to every kernel if most of a run's ratings are vague.
+
+Much of the prior's weight is on nearly flat runs. With very few games that weight, and not the games, would decide.
 """
 _MAX_DATA_KNOTS, _EVEN_KNOTS = 24, 17
 
@@ -103,7 +109,8 @@ def fit_curve(progress: Array, elo: Array, covariance: Array) -> Curve:
     """
     knots = _choose_knots(progress)
     basis, centre = _interpolation(progress, knots), float(np.median(elo))
-    kernels, kernel_prior = _kernel_matrices((knots - knots[0]) / (np.ptp(knots) or 1))
+    rise_sd = _RISE_SD if np.median(covariance.diagonal()) > MAX_GAUSSIAN_SD**2 else 0.0
+    kernels, kernel_prior = _kernel_matrices((knots - knots[0]) / (np.ptp(knots) or 1), rise_sd)
     identity, centred = np.eye(len(knots)), elo - centre
     log_weights, means, covariances, projections = [], [], [], []
     for scatter, prior in zip(_SCATTERS, _SCATTER_PRIOR, strict=True):
@@ -144,11 +151,12 @@ def _interpolation(points: Array, knots: Array) -> Array:
     return np.stack([np.interp(points, knots, unit) for unit in np.eye(len(knots))], 1)
 
 
-def _kernel_matrices(x: Array) -> tuple[Array, Array]:
+def _kernel_matrices(x: Array, rise_sd: float) -> tuple[Array, Array]:
     """Compute the kernel matrix for each hyperparameter setting on the grid.
 
     Args:
         x: Shape [m]. The knots, scaled to run from 0 to 1.
+        rise_sd: The prior sd, in Elo, of the rise of a straight line that is added to the trend.
 
     Returns:
         The kernel matrices (shape [kernels, m, m], in Elo squared) and their prior probabilities (shape [kernels]).
@@ -159,5 +167,6 @@ def _kernel_matrices(x: Array) -> tuple[Array, Array]:
         scaled = [np.sqrt(3) * distance / length for length in _LENGTH_SCALE_PRIOR]
         shapes += [np.exp(-distance / 2), *((1 + each) * np.exp(-each) for each in scaled)]
         priors += [_ROUGH_PRIOR, *_LENGTH_SCALE_PRIOR.values()]
-    matrices = np.array([amplitude**2 * shape + _MEAN_SD**2 for shape in shapes for amplitude in _AMPLITUDES])
+    line = _MEAN_SD**2 + rise_sd**2 * np.outer(x - 0.5, x - 0.5)
+    matrices = np.array([amplitude**2 * shape + line for shape in shapes for amplitude in _AMPLITUDES])
     return matrices, np.outer(priors, _AMPLITUDE_PRIOR).ravel()

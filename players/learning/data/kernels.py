@@ -4,7 +4,7 @@ A *state* is the rules' own record of a position, and an *observation* is its 80
 """
 
 from players.jit import inline, kernel
-from referee.rules.bits import has
+from referee.rules.bits import count, has
 from referee.rules.geometry import BOARD, COMPASS_PLACES, INNER_PLACES
 from referee.rules.legal import is_legal, legal_actions
 from referee.rules.observation import (
@@ -21,7 +21,7 @@ from referee.rules.observation import (
     WORLDS_AT,
     observe,
 )
-from referee.rules.play import act, set_markers
+from referee.rules.play import act, play, set_markers
 from referee.rules.state import (
     COLONY,
     COMPASS,
@@ -63,6 +63,29 @@ def transform_all(states: Array, symmetries: Array, images: Array, legal: Array)
         images[index] = states[index]
         transform(states[index], symmetries[index], images[index])
         _write_legal(images[index], legal[index])
+
+
+@kernel
+def replay_decisions(start: Array, actions: Array, states: Array, chosen: Array) -> int:
+    """Replay a checked game, and collect the decisions in which a player chose among several legal actions.
+
+    Args:
+        start: `STATE` [1]. The first position, which is overwritten.
+        actions: uint8 [N]. The actions from there on. A pass that only PathogenEngine allows is not a decision.
+        states: Output, `STATE` [N]. The position at each decision.
+        chosen: Output, uint8 [N]. The action at each decision.
+
+    Returns:
+        The number of decisions.
+    """
+    s, decisions = start[0], 0
+    for action in actions:
+        legal = legal_actions(s)
+        if count(legal) > 1 and has(legal, action):
+            states[decisions], chosen[decisions] = start[0], action
+            decisions += 1
+        play(s, action)
+    return decisions
 
 
 @kernel

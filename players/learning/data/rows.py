@@ -57,7 +57,7 @@ def rows_of(
         An array [N, ...] for each column of `columns_for(inputs)`.
     """
     rows = {name: np.zeros(len(states), dtype) for name, dtype in columns_for(inputs).items()}
-    states = np.array(states, STATE)
+    states = np.require(states, STATE, "CW")
     observe_with_legal(states, rows["observations"], rows["legal"])
     if "inputs" in rows and len(states):
         rows["inputs"] = INPUTS[inputs].encode(states)
@@ -108,7 +108,7 @@ class _NpzWriter(RowWriter):
 
     def _write(self, rows: Rows) -> None:
         for name, file in self._files.items():
-            file.write(rows[name].tobytes())
+            file.write(np.ascontiguousarray(rows[name]).data)
 
     def finish(self, out: IO[bytes]) -> None:
         with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
