@@ -5,7 +5,7 @@ has its own `Ticket`, which keeps it logged in.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 import zmq
@@ -14,7 +14,7 @@ from zmq.utils.monitor import recv_monitor_message
 from players.bus.keys import Keys, is_local
 from referee.server import protocol
 from referee.server.protocol import Choices, Code, Hello, Message, Move, MoveVerdict, Refusal, Turn
-from referee.server.wire import M, pack, unpack_reply
+from referee.server.wire import MAX_REQUEST_BYTES, M, pack, unpack_reply
 from referee.support.clock import RunningClock
 from referee.support.errors import ArenaError
 
@@ -77,7 +77,20 @@ class Bus:
         Raises:
             Refusal: If the reply is an `error`.
         """
-        frame, silence = pack(request), RunningClock()
+        return unpack_reply(self._round_trip(pack(request)), reply)
+
+    def ask_all(self, requests: Sequence[Message]) -> list[bytes]:
+        """Send requests in as few round trips as the protocol allows, and return their replies as msgpack frames."""
+        replies: list[bytes] = []
+        for frames in _in_batches(map(pack, requests)):
+            if len(frames) == 1:
+                replies.append(self._round_trip(frames[0]))
+            else:
+                replies += self.ask(protocol.Batch(frames), protocol.Replies).replies
+        return replies
+
+    def _round_trip(self, frame: bytes) -> bytes:
+        silence = RunningClock()
         sent_at: float | None = None
         while True:
             try:
@@ -93,7 +106,7 @@ class Bus:
                 assert sent_at is not None
                 self._timeout = max(RETRY_SECONDS, _ROUND_TRIPS_BEFORE_RETRY * (time.monotonic() - sent_at))
                 self._failed_handshakes = 0
-                return unpack_reply(answer, reply)
+                return answer
 
     def _check_connection(self) -> None:
         while self._monitor.poll(0):
@@ -113,6 +126,19 @@ class Bus:
                     if self._has_keys
                     else "the handshake failed: this tournament needs a key file from `arena keys`"
                 )
+
+
+def _in_batches(frames: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Split request frames into consecutive groups that each fit in one `batch` request."""
+    batch, size = list[bytes](), 0
+    for frame in frames:
+        if batch and (len(batch) == protocol.MAX_BATCH or size + len(frame) > MAX_REQUEST_BYTES // 2):
+            yield batch
+            batch, size = [], 0
+        batch.append(frame)
+        size += len(frame)
+    if batch:
+        yield batch
 
 
 class Ticket:
@@ -135,10 +161,18 @@ class Ticket:
 
     def new_turns(self) -> list[Turn]:
         """Poll the referee, and return the games in which it has become this entrant's turn since the previous call."""
+        return self.read_status(*self._bus.ask_all([self.status_request()]))
+
+    def status_request(self) -> protocol.AskStatus:
+        """Return the request that `new_turns` sends, logging in first if necessary."""
         if self._ticket is None:
             self._ticket = self._bus.ask(self._hello, protocol.Welcome).ticket
             self._results_seen, self._delivered = 0, set()
-        status = self._ask(protocol.AskStatus(self._ticket, self._results_seen), protocol.Status)
+        return protocol.AskStatus(self._ticket, self._results_seen)
+
+    def read_status(self, frame: bytes) -> list[Turn]:
+        """Process the reply to `status_request`, and return the new turns."""
+        status = self._read(frame, protocol.Status)
         if status is None:
             return []
         self.retry_ms, self.done, self.results = status.retry_ms, status.done, status.results
@@ -151,20 +185,28 @@ class Ticket:
         return reply.games if reply else []
 
     def move(self, moves: list[Move]) -> list[MoveVerdict]:
-        verdicts = []
-        for start in range(0, len(moves), protocol.MAX_GAMES):
-            reply = self._ask(
-                protocol.SendMoves(self._ticket or "", moves[start : start + protocol.MAX_GAMES]), protocol.Moved
-            )
-            verdicts += reply.games if reply else []
-        return verdicts
+        """Send moves, and return the referee's verdict on each."""
+        return self.read_verdicts(self._bus.ask_all(self.move_requests(moves)))
+
+    def move_requests(self, moves: list[Move]) -> list[protocol.SendMoves]:
+        """Return the requests that `move` sends. There are none if `moves` is empty."""
+        size = protocol.MAX_GAMES
+        return [protocol.SendMoves(self._ticket or "", moves[at : at + size]) for at in range(0, len(moves), size)]
+
+    def read_verdicts(self, frames: Iterable[bytes]) -> list[MoveVerdict]:
+        """Process the replies to `move_requests`, and return the verdicts."""
+        return [verdict for frame in frames if (reply := self._read(frame, protocol.Moved)) for verdict in reply.games]
 
     def resign(self, turn: Turn) -> None:
         self._ask(protocol.Resign(self._ticket or "", turn.game, turn.ply), protocol.Resigned)
 
     def _ask(self, request: Message, reply: type[M]) -> M | None:
+        return self._read(self._bus.ask_all([request])[0], reply)
+
+    def _read(self, frame: bytes, reply: type[M]) -> M | None:
+        """Decode a reply. If it says that the login has expired, forget the login and return None."""
         try:
-            return self._bus.ask(request, reply)
+            return unpack_reply(frame, reply)
         except Refusal as refusal:
             if refusal.code is not Code.UNKNOWN_TICKET:
                 raise

@@ -7,6 +7,7 @@ moves.
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from players.agents.base import Agent
@@ -151,14 +152,19 @@ class AgentHost:
 
     def _exchange(self) -> None:
         began = time.monotonic()
+        moves = {}
         for name, hosted in self._agents.items():
             self._report_cpu(name, hosted, began)
-            moves, hosted.moves = hosted.moves, []
-            for verdict in hosted.ticket.move(moves):
+            if hosted.moves:
+                moves[name], hosted.moves = hosted.ticket.move_requests(hosted.moves), []
+        replies = iter(self._bus.ask_all([request for requests in moves.values() for request in requests]))
+        for name, requests in moves.items():
+            for verdict in self._agents[name].ticket.read_verdicts(islice(replies, len(requests))):
                 if verdict.code is Code.ILLEGAL:
                     raise EntrantFailure(name) from ArenaError(f"the referee refused a move: {verdict.message}")
-        for hosted in self._agents.values():
-            hosted.agent.take(turns := hosted.ticket.new_turns())
+        statuses = self._bus.ask_all([hosted.ticket.status_request() for hosted in self._agents.values()])
+        for hosted, status in zip(self._agents.values(), statuses, strict=True):
+            hosted.agent.take(turns := hosted.ticket.read_status(status))
             hosted.turns += len(turns)
         ratio = WORK_PER_EXCHANGE_WITH_SERVER if self._inference else WORK_PER_EXCHANGE
         self._next_exchange = time.monotonic() + min((time.monotonic() - began) * ratio, MAX_WAIT_SECONDS)

@@ -12,7 +12,7 @@ from referee.game import Game
 from referee.server import control, protocol
 from referee.server.protocol import Choices, Code, Move, MoveState, MoveVerdict, Refusal
 from referee.server.seating import Client, LiveSeat, RefereedGame
-from referee.server.wire import unpack_request
+from referee.server.wire import pack, unpack_request
 from referee.support.errors import IllegalAction
 from referee.types import ACTIONS, SIDES, Outcome, Reason
 
@@ -63,18 +63,23 @@ class Judge:
         else:
             raise TypeError(f"the referee has no handler for the command {type(command).__name__}")
 
-    def answer(self, frames: list[bytes], key: str | None = None) -> protocol.Reply:
+    def answer(self, frames: list[bytes], key: str | None = None, *, is_in_batch: bool = False) -> protocol.Reply:
         """Return the reply to a request. A malformed or forbidden request gets an `error` reply, and never raises.
 
         Args:
             frames: The request's ZeroMQ frames.
             key: The sender's CURVE public key, or None if the connection is not encrypted.
+            is_in_batch: Whether the request came inside a `batch`.
         """
         client = None
         try:
             request = unpack_request(frames)
             if isinstance(request, protocol.Hello):
                 return self._hello(request, key)
+            if isinstance(request, protocol.Batch):
+                if is_in_batch:
+                    raise Refusal(Code.MALFORMED, "a batch cannot contain another batch")
+                return protocol.Replies([pack(self.answer([each], key, is_in_batch=True)) for each in request.requests])
             client = self._ticket_holder(request.ticket, key)
             if isinstance(request, protocol.AskStatus):
                 return self._status(client, request.results_seen)

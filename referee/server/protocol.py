@@ -14,6 +14,8 @@ from referee.types import Reason, Side
 VERSION = 1
 MAX_GAMES = 1024
 """The most games that one client may hold at once, and the most entries in one request."""
+MAX_BATCH = 64
+"""The most requests in one `batch`."""
 MAX_RESULTS = 256
 MAX_ILLEGAL = 200
 
@@ -187,6 +189,20 @@ class Resigned(Message, tag="resigned"):
     game: int
 
 
+class Batch(Message, tag="batch"):
+    """Request: answer these requests, each a msgpack frame, in order. It saves round trips for a process that plays
+    for many entrants.
+    """
+
+    requests: Annotated[list[bytes], Meta(max_length=MAX_BATCH)]
+
+
+class Replies(Message, tag="replies"):
+    """Reply to a `batch` request: one msgpack frame for each of its requests."""
+
+    replies: list[bytes]
+
+
 class Error(Message, tag="error"):
     """Reply to any request that is refused as a whole."""
 
@@ -194,5 +210,5 @@ class Error(Message, tag="error"):
     message: str
 
 
-Request = Hello | AskStatus | AskLegalMoves | SendMoves | Resign
-Reply = Welcome | Status | LegalMoves | Moved | Resigned | Error
+Request = Hello | AskStatus | AskLegalMoves | SendMoves | Resign | Batch
+Reply = Welcome | Status | LegalMoves | Moved | Resigned | Replies | Error

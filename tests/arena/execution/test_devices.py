@@ -12,7 +12,7 @@ from arena.execution.exclusive_mode import is_exclusive
 from arena.execution.worker_slots import WorkerSlots
 from arena.games import verifying
 from referee.support.errors import ArenaError
-from tests.support import query, save_checkpoint
+from tests.support import query
 
 NETWORKS = resolve_all(None, ["starter", "starter~2"])
 
@@ -78,19 +78,6 @@ def test_a_probe_that_hangs_is_given_up(in_children, monkeypatch):
 
 def test_a_gpu_that_is_not_there_is_one_line(arena):
     assert "--device cuda:1: " in arena("tournament", "starter", "random", "--device", "cuda:1", status=1).error
-
-
-def test_slow_bf16_is_warned_of_at_registration_and_once_in_play(arena, in_children, monkeypatch):
-    monkeypatch.setattr("players.networks.backends.devices.has_fast_bf16", lambda _device: False)
-    in_children(
-        "players.process.worker",
-        "from players.networks.backends import devices\ndevices.has_fast_bf16 = lambda _: False",
-    )
-    assert (
-        "slower than fp32"
-        in arena("register", save_checkpoint("a.pt"), "--name", "a", "--precision", "bf16", "--sims", 0).err
-    )
-    assert arena("tournament", "a", "a~2", "--pairs", 1, "--workers", 1).err.count("slower than fp32") == 1
 
 
 def test_a_game_is_replayed_on_its_own_device_or_not_at_all(arena):

@@ -11,6 +11,7 @@ from arena.scheduler.formats import Capacity
 from arena.scheduler.loop import _Loop
 from tests.arena.scheduler.helpers import games_stored, register, widths
 from tests.instant_games import by_strength, instant_games
+from tests.support import save_checkpoint
 
 FALLEN = range(21, 26)
 
@@ -66,3 +67,14 @@ def test_a_long_call_suggests_a_time_limit_once(arena, monkeypatch, long, option
     events = []
     Arena().rate(error=150, seed=1, on_event=events.append, **options)
     assert sum(isinstance(event, Notice) and "minutes=20" in event.text for event in events) == count
+
+
+@pytest.mark.parametrize(("precision", "narrowest", "count"), [("fp32", 1, 1), ("fp32", 96, 0), ("bf16", 1, 0)])
+def test_a_long_call_mentions_bf16_once_if_it_would_help(arena, monkeypatch, precision, narrowest, count):
+    Arena().register(save_checkpoint("net.pt"), precision=precision, sims=1)
+    monkeypatch.setattr(rate, "_SECONDS_FOR_BF16_ADVICE", 0)
+    monkeypatch.setattr(rate, "_CHANNELS_FOR_BF16_ADVICE", narrowest)
+    monkeypatch.setattr(rate, "uses_16_bits", lambda *_arguments: True)
+    events = []
+    Arena().rate(error=150, seed=1, on_event=events.append)
+    assert sum(isinstance(event, Notice) and "bf16" in event.text for event in events) == count

@@ -35,6 +35,12 @@ def test_a_timed_run_ends_on_time_and_keeps_a_tenth_for_its_closing_rating(minut
     assert generations * rating <= 60 * minutes / 5
 
 
+@pytest.mark.parametrize(("seconds_per_game", "training_ends"), [(None, 3240), (0.01, 3548), (10.0, 3240)])
+def test_only_the_time_that_the_closing_rating_needs_is_kept_for_it(seconds_per_game, training_ends):
+    progress = Spent(5, training_ends, 0, 0, 0, seconds_per_rating_game=seconds_per_game)
+    assert Budget(60).run_done(progress) == pytest.approx(1)
+
+
 def test_games_grow_by_generation_and_can_be_capped():
     budget = Budget(generations=3, games=100, growth=2)
     assert budget.generation_done(spent(2, games=400, games_before=300)) == 0.25

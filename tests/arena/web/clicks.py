@@ -12,7 +12,8 @@ def finish_turn(page, turn):
     page.wait_for_selector(f"#state :text('turn {turn}')")
     while f"turn {turn}" in page.inner_text("#state"):
         choose(page)
-    page.wait_for_selector(".legal")
+    page.wait_for_selector(".legal, #after:visible")
+    assert page.locator(".legal").count(), (page.inner_text("#state"), page.inner_text("#remark"))
 
 
 def new_game(open_page, url, name="Mei", options=(), size=()):

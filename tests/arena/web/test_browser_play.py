@@ -1,7 +1,9 @@
 """Browser tests of games and puzzles: a game is stored once, and no unintended action is played."""
 
+import os
 import random
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -73,9 +75,11 @@ def test_a_whole_game_by_clicks_with_a_preview_a_hint_a_take_back_and_a_reload(u
 
 def test_a_game_outlasts_a_kill_and_a_stop_as_one_record(spawn, open_page, printed):
     (port,) = free_ports(1)
+    # As in this process, the server's seeds are fixed. From one set-up in 400, the first choices would win in turn 3.
+    Path("sitecustomize.py").write_text("import random, secrets\nsecrets.randbelow = random.Random(0).randrange\n")
 
     def serve():
-        server = spawn("serve", "--port", port)
+        server = spawn("serve", "--port", port, env=os.environ | {"PYTHONPATH": str(Path.cwd())})
         printed.append(wait_for(lambda: server.out).strip())
         return server, printed[-1].partition("?")[0]
 

@@ -23,7 +23,7 @@ TOWER = Layout("planes-1", 1, 8)
     [
         (TOWER, "fp32", Backend.KERNELS, True, False),
         (replace(TOWER, conventions=Conventions(value_for="doctor")), "fp32", Backend.KERNELS, True, True),
-        (TOWER, "bf16", Backend.TORCH, True, True),
+        (TOWER, "bf16", Backend.KERNELS, True, False),
         (TOWER, "int8", Backend.INT8, False, True),
         (Layout("export"), "fp32", Backend.TORCH, True, True),
         (Layout("torchscript"), "fp32", Backend.TORCH, True, True),

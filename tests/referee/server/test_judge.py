@@ -43,6 +43,23 @@ class Bench:
         return [turn["history"] for turn in self.ask("p", "status")["games"]] == [self.game.history]
 
 
+def test_a_batch_answers_each_request_as_if_it_came_alone():
+    bench = Bench()
+    status = {"type": "status", "ticket": bench.tickets["p"]}
+    requests = [status, status | {"ticket": "wrong"}, {"type": "batch", "requests": []}, status]
+    replies = bench.ask("p", "batch", requests=list(map(msgpack.packb, requests)))["replies"]
+    first, unknown, nested, last = map(msgpack.unpackb, replies)
+    assert first == last == bench.ask("p", "status")
+    assert (unknown["code"], nested["code"]) == ("unknown_ticket", "malformed")
+
+
+def test_a_batch_is_held_to_its_senders_key_and_to_its_limit():
+    bench = Bench()
+    status = msgpack.packb({"type": "status", "ticket": bench.tickets["p"]})
+    assert msgpack.unpackb(bench.ask("d", "batch", key="d-key", requests=[status])["replies"][0])["code"] == "forbidden"
+    assert bench.ask("p", "batch", requests=[status] * (protocol.MAX_BATCH + 1))["code"] == "malformed"
+
+
 def test_hello_and_status():
     bench = Bench()
     assert bench.hello("p", novelty=[1]) == {"type": "welcome", "protocol": 1, "ticket": bench.tickets["p"]}

@@ -12,6 +12,8 @@ from torch.nn import functional
 from arena import ArenaError
 from arena.bench.custom_network import PlainResNet
 from players.agents.builtins import STARTER_WEIGHTS
+from players.networks.backends import arithmetic
+from players.networks.backends.cpu import layers
 from players.networks.backends.cpu.layers import Affine, Convolution, Linear, padded
 from players.networks.custom import exported_model as programs
 from players.networks.layout import Layout
@@ -39,6 +41,66 @@ def test_a_convolution_is_torchs(side, inputs, outputs, count):
     assert np.abs(Convolution(layer, side, relu=False)(padded(x)) - expected).max() < 1e-4
     fused = Convolution(layer, side, relu=True)(padded(x), padded(skip))
     assert np.abs(fused - np.maximum(expected + padded(skip), 0)).max() < 1e-4
+
+
+@pytest.fixture
+def in_16_bits(monkeypatch):
+    """Use the 16-bit kernels for bf16 on any CPU, also where they would not be faster."""
+    monkeypatch.setattr(layers, "uses_16_bits", lambda precision, _channels: precision == "bf16")
+
+
+@pytest.mark.parametrize("side", [6, 7])
+@pytest.mark.parametrize(("inputs", "outputs", "count"), [(1, 1, 1), (33, 108, 13), (108, 40, 70), (512, 17, 5)])
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_16_bits_are_closer_to_the_truth_than_torchs_bf16(in_16_bits, side, inputs, outputs, count, scale):
+    layer, x = (
+        Affine(normal(outputs, inputs, 3, 3), np.zeros(outputs)),
+        scale * normal(count, side, side, inputs).clip(0),
+    )
+    operands = torch.from_numpy(x).permute(0, 3, 1, 2), torch.from_numpy(layer.weight)
+    truth, by_torch = (
+        functional.conv2d(*(each.to(dtype).double() for each in operands), padding=1).permute(0, 2, 3, 1).numpy()
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    ours = Convolution(layer, side, relu=False, precision="bf16")(padded(x))[..., :outputs]
+    assert 0 < np.linalg.norm(ours - truth) < np.linalg.norm(by_torch - truth)
+
+
+@pytest.mark.parametrize("value", [1.0, -1.0, 0.0])
+def test_16_bit_sums_do_not_overflow_when_inputs_and_weights_are_parallel(in_16_bits, value):
+    layer, x = Affine(np.ones((16, 512, 3, 3), np.float32), np.zeros(16)), np.full((1, 6, 6, 512), value, np.float32)
+    exact, rough = (Convolution(layer, 6, relu=False, precision=each)(x) for each in ("fp32", "bf16"))
+    np.testing.assert_allclose(rough, exact, rtol=0.01, atol=1e-6)
+
+
+@pytest.mark.parametrize("where", ["input", "weight"])
+def test_16_bits_do_not_hide_nan(in_16_bits, where):
+    layer, x = Affine(normal(16, 32, 3, 3), normal(16)), normal(1, 6, 6, 32)
+    (x if where == "input" else layer.weight)[0, 2, 2, 2] = np.nan
+    assert np.isnan(Convolution(layer, 6, relu=True, precision="bf16")(x)).any()
+
+
+@pytest.mark.parametrize("is_custom", [False, True])
+def test_a_network_in_bf16_is_close_to_fp32_in_any_batch(in_16_bits, is_custom):
+    model = exported(lambda: PlainResNet(2, 40))[0] if is_custom else parse_model(STARTER_WEIGHTS.read())
+    exact, rough = (Network(model, precision) for precision in ("fp32", "bf16"))
+    assert 0 < np.abs(rough.evaluate(GAMES)[0] - exact.evaluate(GAMES)[0]).max() < 0.03
+    assert_no_batch_changes_it(rough)
+
+
+@pytest.mark.parametrize(
+    ("machine", "features", "label"),
+    [
+        ("arm64", set(), "kernels-1"),
+        ("aarch64", {"neon"}, "kernels-1"),
+        ("x86_64", {"avx2", "fma"}, "kernels-1"),
+        ("x86_64", {"sse2"}, "kernels-1 without fma"),
+    ],
+)
+def test_only_an_old_x86_is_recorded_as_lacking_fma(machine, features, label, monkeypatch):
+    monkeypatch.setattr(arithmetic.platform, "machine", lambda: machine)
+    monkeypatch.setattr(arithmetic, "target_features", lambda: features)
+    assert arithmetic.kernel_arithmetic.__wrapped__("fp32") == label
 
 
 def test_layers_refuse_other_shapes_as_the_kernels_check_no_bounds():
@@ -105,15 +167,17 @@ from players.inference.service import CPU_SERVICE
 outputs = CPU_SERVICE.evaluator(builtin("starter").agent).evaluate_states(_positions(29))
 print(hashlib.sha256(b"".join(part.tobytes() for part in outputs)).hexdigest(), "torch" in sys.modules)
 """
+STARTERS_DIGEST = b"8f00541432c9accf9aaea5fea55acb2e8fa423e096a4d93e32131fe5225199be"
+"""What that script prints under release 3 on x86. Every CPU with fused multiply-add must give the same."""
 
 
 def test_every_length_of_vector_gives_the_same_bits_and_needs_no_torch():
     runs = [
         subprocess.Popen([sys.executable, "-c", STARTERS_OUTPUTS, lanes], stdout=subprocess.PIPE)
-        for lanes in ("0", "4", "16")
+        for lanes in ("0", "4", "8", "16")
     ]
     (said,) = {run.communicate(timeout=PATIENCE)[0] for run in runs}
-    assert said.endswith(b" False\n")
+    assert said.split() == [STARTERS_DIGEST, b"False"]
 
 
 class Varied(nn.Module):

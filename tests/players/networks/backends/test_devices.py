@@ -196,8 +196,9 @@ def test_running_out_of_memory_is_its_own_error(error, where, monkeypatch):
         monkeypatch.setattr("players.networks.custom.exported_model._load", lambda *_arguments: fail)
     else:
         monkeypatch.setattr(FoldedTower, where, fail)
-    with pytest.raises(OutOfMemory, match=r"^cpu ran out of memory; [^\n]*$"):
-        Network(model, "fp32" if where == "program" else "bf16").evaluate([start_of()])
+    device = "cpu" if where == "program" else "meta"  # On a CPU, a built-in architecture does not use torch.
+    with pytest.raises(OutOfMemory, match=rf"^{device} ran out of memory; [^\n]*$"):
+        Network(model, device=torch.device(device)).evaluate([start_of()])
 
 
 @pytest.mark.parametrize("fast", [True, False])
