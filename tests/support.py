@@ -26,6 +26,8 @@ from referee.types import Outcome
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 ARENA = str(Path(sys.executable).with_name("arena"))
+ODD_FOLDER = "café" if sys.platform == "darwin" else os.fsdecode(b"caf\xe9")
+"""A folder name that is not valid UTF-8, where the file system allows that."""
 PATIENCE = 120
 """Seconds after which a wait counts as a hang."""
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "processes": True, "dashboard_address": "127.0.0.1:0"}

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 import click
 
 from arena.base.events import Event
+from arena.cli.commands import SectionedCommand
 from arena.cli.flags import click_parameters, declared_parameters
 from arena.cli.output import debug_option, print_json
 from arena.cli.printer import EventPrinter
@@ -65,6 +66,7 @@ def command(
     *,
     name: str | None = None,
     group: click.Group | None = None,
+    main: str = "",
     without: Collection[str] = (),
     has_json: bool = True,
     default_db: str = DEFAULT_DATABASE,
@@ -73,15 +75,14 @@ def command(
 
     The decorated function receives a `Call` of `method`, runs it, and prints the result. Its docstring is the command's
     help, and its own further parameters become extra arguments and flags. With `--json`, its standard output is
-    replaced
-    by the result's JSON. If it returns a non-zero value, that is the exit status. Otherwise the status is 1 if any
-    input
-    was rejected, and 0 if not.
+    replaced by the result's JSON. If it returns a non-zero value, that is the exit status. Otherwise the status is 1 if
+    any input was rejected, and 0 if not.
 
     Args:
         method: The unbound method, whose parameters become the command's arguments and flags.
         name: The command's name. The default is the decorated function's name.
         group: The group to add the command to. Its name is the attribute of `Arena` that has the method.
+        main: The flags that most people need, without dashes and separated by spaces. `--help` lists them first.
         without: Parameters of `method` to leave off the command line.
         has_json: Whether the command has `--json`.
         default_db: The database to use if neither `--db` nor `$ARENA_DB` is set.
@@ -123,7 +124,9 @@ def command(
         db_type = click.Path(path_type=Path, readable=False)
         parameters.append(click.Option(["--db"], type=db_type, envvar="ARENA_DB", help=db_help))
         made = debug_option(
-            click.Command(name or render.__name__, callback=run, params=parameters, help=render.__doc__)
+            SectionedCommand(
+                main.split(), name=name or render.__name__, callback=run, params=parameters, help=render.__doc__
+            )
         )
         if group:
             group.add_command(made)

@@ -1,8 +1,8 @@
 """The registry of commands. Each command's module is imported only when needed, so that `arena --help` is fast."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -94,6 +94,28 @@ class LazyCommands(Mapping[str, click.Command]):
 
     def __len__(self) -> int:
         return len(self._locations)
+
+
+class SectionedCommand(click.Command):
+    """A click command whose help lists its main options first, and the rest under their own heading.
+
+    Args:
+        main_options: The flags that most people need, without their dashes, in the order in which to show them. If
+            there are none, all options are shown under one heading.
+        details: The arguments of `click.Command`.
+    """
+
+    def __init__(self, main_options: Sequence[str], **details: Any) -> None:
+        super().__init__(**details)
+        by_flag = {flag: parameter for parameter in self.params for flag in parameter.opts}
+        self._main = [by_flag[f"--{name}"] for name in main_options]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = [parameter for parameter in self.get_params(ctx) if parameter not in self._main]
+        sections = {"Options": self._main, "Other options": others} if self._main else {"Options": others}
+        for title, parameters in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([record for each in parameters if (record := each.get_help_record(ctx))])
 
 
 class SectionedGroup(click.Group):

@@ -18,7 +18,7 @@ from arena.facade import Arena
 from referee.support import suggestions
 
 
-@command(Arena.register, without=["model"])
+@command(Arena.register, main="name class class-args inputs sims pattern last-step trust", without=["model"])
 def register(call: Call[Registration], *paths: StrPath) -> None:
     """Add checkpoints or programs as entrants (rated players).
 

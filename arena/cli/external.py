@@ -32,7 +32,7 @@ def _print_finding(event: Event) -> None:
         print_line(f"{event.finding.label:5} {event.finding.text}")
 
 
-@command(Arena.join, has_json=False)
+@command(Arena.join, main="name key secret sims device", has_json=False)
 def join(call: Call[None]) -> None:
     """Play as a remote entrant in a tournament that is hosted elsewhere.
 

@@ -9,7 +9,7 @@ from arena.facade import Arena
 from arena.games.options import GAMES_IN_A_TABLE
 
 
-@command(Arena.games)
+@command(Arena.games, main="player tournament limit format")
 def games(call: "Call[list[game_jobs.GameInfo]]", *, format: Format = "table") -> None:
     """List stored games.
 
@@ -27,7 +27,7 @@ def games(call: "Call[list[game_jobs.GameInfo]]", *, format: Format = "table") -
         print_note(f"These are the newest {len(found):,} of {total:,}; --limit 0 lists all.")
 
 
-@command(Arena.export)
+@command(Arena.export, main="model player tournament force")
 def export(call: "Call[game_jobs.ExportResult]") -> None:
     """Export games as SGF or training data, or export an entrant's weights.
 
@@ -69,7 +69,7 @@ def import_games(call: "Call[game_jobs.ImportResult]") -> None:
         print_line("; ".join(parts) + ".")
 
 
-@command(Arena.verify)
+@command(Arena.verify, main="replay tournament")
 def verify(call: "Call[game_jobs.VerifyResult]") -> int:
     """Check the stored weights against their checksums, and the stored games against the rules.
 

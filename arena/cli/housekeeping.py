@@ -48,7 +48,7 @@ def rename(call: "Call[entrants.Renaming]") -> None:
         print_line(f"Also renamed {before} to {after}.")
 
 
-@command(Arena.edit)
+@command(Arena.edit, main="run generation step parent tag set note")
 def edit(call: "Call[entrants.PlayerInfo | list[entrants.PlayerInfo]]") -> None:
     """Change entrants' training run, generation, step, parent, attributes, note or tags.
 

@@ -23,7 +23,7 @@ from referee.support import suggestions
 _GATE_STATUS = {"better": 0, "not-better": 3, "undecided": 4}
 
 
-@command(Arena.rate)
+@command(Arena.rate, main="error minutes dry-run run tag")
 def rate(call: Call[TournamentResult | Estimate]) -> int:
     """Play games until the Elo ratings are precise, and show them.
 
@@ -63,7 +63,7 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
     return _status(result)
 
 
-@command(Arena.best)
+@command(Arena.best, main="tolerance minutes dry-run run tag")
 def best(call: Call[BestResult | Estimate]) -> int:
     """Find the strongest checkpoint, without rating them all.
 
@@ -95,7 +95,7 @@ def best(call: Call[BestResult | Estimate]) -> int:
     return _status(result)
 
 
-@command(Arena.tournament)
+@command(Arena.tournament, main="pairs name resume gauntlet target-error dry-run")
 def tournament(call: Call[TournamentResult | Estimate]) -> int:
     """Play a round-robin tournament, skipping the games that it has already stored.
 
@@ -140,12 +140,16 @@ def _resuming(call: Call[TournamentResult | Estimate]) -> str:
     return suggestions.suggestion("tournament", resume=True, **kept)
 
 
-@command(Arena.match)
+@command(Arena.match, main="pairs sprt gate equal-time details dry-run")
 def match(
     call: Call[MatchResult | Estimate],
     *,
     gate: Annotated[
         bool, Option("Set the exit status by the verdict: 0 for `better`, 3 for `not-better` and 4 for `undecided`.")
+    ] = False,
+    details: Annotated[
+        bool,
+        Option("Also print the plain and normalized Elo, the pair scores, the times, and each side's results."),
     ] = False,
 ) -> int:
     """Play a match to find out whether entrant A is stronger than B.
@@ -161,11 +165,11 @@ def match(
         return _print_estimate(result)
     if result.total:
         print_note(_summary(result))
-    print_match(result)
+    print_match(result, details)
     return _status(result) or (_GATE_STATUS[result.verdict] if gate else 0)
 
 
-@command(Arena.watch)
+@command(Arena.watch, main="class class-args inputs pattern error once tensorboard")
 def watch(call: Call[object]) -> int:
     """Register and rate each checkpoint that appears in the folder DIR.
 

@@ -11,7 +11,7 @@ from arena.facade import Arena
 from referee.support.compile_cache import before_compiling
 
 
-@command(Arena.elo)
+@command(Arena.elo, main="run tag plot format cross-table anchor")
 def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
     """Show the Elo ratings, with 95% confidence intervals.
 
@@ -39,7 +39,7 @@ def _print_saved(plot: Path | None, caption: str | None) -> None:
         print_note(f"Saved {plot}. {caption}")
 
 
-@command(Arena.generations)
+@command(Arena.generations, main="x format")
 def generations(call: "Call[ratings.Generations]", *, format: Format = "table") -> None:
     """Show whether each generation improved, and which run is best.
 
@@ -66,7 +66,7 @@ def generations(call: "Call[ratings.Generations]", *, format: Format = "table") 
     print_summary(rows.summary, format)
 
 
-@command(Arena.compare)
+@command(Arena.compare, main="by x at plot format")
 def compare(call: "Call[ratings.Comparison]", *, format: Format = "table") -> None:
     """Show which setting is better, across seeds.
 

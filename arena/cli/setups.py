@@ -35,7 +35,7 @@ def generate(call: "Call[setup_jobs.GeneratedSetups]") -> None:
     print_line(f"Wrote {setups}{basis if options['balanced'] else ''} to {result.out}.")
 
 
-@command(SetupTools.openings, group=setups)
+@command(SetupTools.openings, main="out count player", group=setups)
 def openings(call: "Call[setup_jobs.OpeningBook]") -> None:
     """Make a book of openings in which both sides have even chances, for given entrants.
 
@@ -48,7 +48,7 @@ def openings(call: "Call[setup_jobs.OpeningBook]") -> None:
     print_line(f"Wrote {plural(book.openings, 'opening')} for {listed(book.players)} to {book.out}.")
 
 
-@command(SetupTools.evaluate, group=setups)
+@command(SetupTools.evaluate, main="player games out", group=setups)
 def evaluate(call: "Call[list[setup_jobs.SetupEvaluation]]", *, format: Format = "table") -> None:
     """Measure Doctor's win rate and the game length on each set-up.
 
@@ -65,7 +65,7 @@ def evaluate(call: "Call[list[setup_jobs.SetupEvaluation]]", *, format: Format =
     print_note(f"With {results[0].player} playing both sides, Doctor wins {percent(mean)} over these set-ups.")
 
 
-@command(SetupTools.train, group=setups)
+@command(SetupTools.train, main="out minutes", group=setups)
 def train(call: "Call[setup_jobs.PredictorQuality]") -> None:
     """Train a network to predict Doctor's win rate from the set-up.
 

@@ -20,7 +20,7 @@ from players.option import Option
 from referee.support import suggestions
 
 
-@command(Arena.analyse)
+@command(Arena.analyse, main="player lost-by limit out with")
 def analyse(call: Call[Analysis | MistakeRates]) -> None:
     """Find the mistakes in a game, or measure mistake rates over many games.
 
@@ -58,7 +58,7 @@ def puzzles() -> None:
     """
 
 
-@command(PuzzleTools.run, group=puzzles)
+@command(PuzzleTools.run, main="suite failed run tag", group=puzzles)
 def run(
     call: Call[list[PuzzleScore]],
     *,
@@ -107,7 +107,7 @@ def _score_columns(score: PuzzleScore) -> dict[str, str]:
     }
 
 
-@command(PuzzleTools.make, group=puzzles)
+@command(PuzzleTools.make, main="out count", group=puzzles)
 def make(call: Call[PuzzleSuite]) -> None:
     """Generate a suite of puzzles from newly played or stored games.
 

@@ -19,7 +19,7 @@ from referee.support import suggestions
 _ELO_LABEL = "Elo of the newest"
 
 
-@command(Arena.train)
+@command(Arena.train, main="minutes generations name blocks channels init class tensorboard")
 def train(call: "Call[training.TrainResult]") -> None:
     """Train a network, and rate each generation.
 
@@ -67,7 +67,7 @@ def _print_generation(arena: Arena, event: Event) -> None:
             print_line()
 
 
-@command(Arena.selfplay)
+@command(Arena.selfplay, main="games out sims inputs openings")
 def selfplay(call: "Call[training.SelfPlayData]") -> None:
     """Write an entrant's games against itself as training data.
 

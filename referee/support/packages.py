@@ -1,4 +1,4 @@
-"""Detection of a user's module, such as `players.py`, that shadows one of the arena's four top-level packages."""
+"""Checks made on import: that the platform is supported, and that no module of the user's shadows one of ours."""
 
 import importlib.util
 import sys
@@ -21,5 +21,15 @@ def check_not_hidden(package: str) -> None:
         spec = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else importlib.util.find_spec(name)
         if spec and spec.origin and Path(spec.origin).resolve() != (ROOT / name / "__init__.py").resolve():
             clash = f"{spec.origin} hides Pathogen Arena's package `{name}`; rename it"
-            is_command = sys.argv[:1] == ["-m"] or Path(*sys.argv[:1]).name == "arena"
-            raise SystemExit(f"Error: {clash}") if is_command else ImportError(clash, name=name)
+            raise SystemExit(f"Error: {clash}") if _is_command() else ImportError(clash, name=name)
+
+
+def check_platform() -> None:
+    """Raise `OSError` on Windows, or `SystemExit` when running as the `arena` command or under `python -m`."""
+    if sys.platform == "win32":
+        cause = "Pathogen Arena needs Linux or macOS; on Windows, run `wsl --install` and install it inside WSL"
+        raise SystemExit(f"Error: {cause}") if _is_command() else OSError(cause)
+
+
+def _is_command() -> bool:
+    return sys.argv[:1] == ["-m"] or Path(*sys.argv[:1]).name in ("arena", "arena.exe")

@@ -1,19 +1,16 @@
 """Paths that are not UTF-8, and networks too large to be read back."""
 
-import os
 from pathlib import Path
 
 import pytest
 
-from tests.support import query, register_bot, save_checkpoint, stored_games
-
-FOLDER = os.fsdecode(b"caf\xe9")
+from tests.support import ODD_FOLDER, query, register_bot, save_checkpoint, stored_games
 
 
 @pytest.fixture
 def in_odd_folder(monkeypatch):
-    Path(FOLDER).mkdir()
-    monkeypatch.chdir(FOLDER)
+    Path(ODD_FOLDER).mkdir()
+    monkeypatch.chdir(ODD_FOLDER)
 
 
 def test_a_network_plays_from_a_folder_whose_name_is_not_utf8(arena, in_odd_folder):
@@ -36,7 +33,7 @@ def test_a_failure_that_names_such_a_folder_is_stored(arena, in_odd_folder, monk
     monkeypatch.setenv("ARENA_DB", str(Path.cwd().parent / "arena.db"))
     register_bot(arena)
     monkeypatch.chdir("..")
-    Path(FOLDER).rename("moved")
+    Path(ODD_FOLDER).rename("moved")
     assert "cannot be started" in arena("match", "bot", "random", "--pairs", 1, status=1).err
     assert "caf" in query("SELECT cause FROM faults")[0][0]
 

@@ -117,15 +117,15 @@ def _side_advantage(standings: Standings) -> str:
 
 
 def _scale(table: RatingTable) -> Iterator[str]:
-    """Yield the notes that say what the ratings and their intervals are relative to."""
-    compare = "Use 'Better than next' to compare two rows."
+    """Yield the notes that say what the ratings are relative to."""
+    meaning = "A lead of 100 Elo means scoring about 64%."
     if table.has_given_anchor:
         anchors = listed([f"{name} ({elo:g})" for name, elo in table.pins.items()])
         yield f"Ratings and their 95% intervals are relative to {anchors}."
     elif table.anchor is None:
-        yield f"Ratings are relative to the field's mean (0), and each interval to the other entrants. {compare}"
+        yield f"Ratings are relative to the mean of all entrants (0). {meaning}"
     else:
-        yield f"Ratings are relative to {table.anchor} (0). {compare}"
+        yield f"Ratings are relative to {table.anchor} (0). {meaning}"
         gap = table.field_over_anchor
         if gap and gap.bound == "lower":
             how_far = (
@@ -136,11 +136,6 @@ def _scale(table: RatingTable) -> Iterator[str]:
             yield (
                 f"{table.anchor} {_how_it_lost(table)}, so all ratings could be higher or lower together:"
                 f" {'the others are' if gap.low > 0 else 'there are'} {how_far}."
-            )
-        elif gap and gap.bound is None and len(table.rows) > 2:
-            yield (
-                f"Each interval is relative to the other entrants. {table.anchor}'s interval shows how far all their"
-                " ratings could shift together."
             )
 
 

@@ -21,10 +21,13 @@ import random
 import re
 import socket
 import stat
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -66,8 +69,15 @@ def this_machine() -> Machine:
     """Identify this machine. On a system that has no boot id, the host name stands in for it."""
     host = kernel = re.sub(r"[^A-Za-z0-9.-]", "_", socket.gethostname())[:64]
     with suppress(OSError):
-        kernel = _BOOT_ID.read_text().strip()
-    return Machine(host, kernel)
+        kernel = _macos_boot_id() if sys.platform == "darwin" else _BOOT_ID.read_text().strip()
+    return Machine(host, kernel or host)
+
+
+@cache
+def _macos_boot_id() -> str:
+    """Return the boot id of a Mac, whose host name would not do: it changes with the network."""
+    words = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]
+    return subprocess.run(words, capture_output=True, text=True).stdout.strip()
 
 
 @contextmanager

@@ -76,3 +76,24 @@ def test_a_closed_standard_output_is_no_crash(arena):
 def test_debug_adds_the_traceback_to_the_one_line(arena, arguments):
     assert "Traceback" in arena(*arguments, status=1).err
     assert "Traceback" not in arena("elo", status=1).err
+
+
+def test_help_lists_the_main_options_first(arena):
+    main, others = arena("rate", "--help").out.split("\nOptions:\n")[1].split("\nOther options:\n")
+    assert main.split()[0] == "--error"
+    assert "--curve" in others and "--curve" not in main
+
+
+def test_a_command_with_many_options_says_which_are_the_main_ones(arena):
+    crowded = [words for words, command in every_command() if len(command.params) > 12]
+    assert [words for words in crowded if "Other options:" not in arena(*words, "--help").out] == []
+
+
+@pytest.mark.parametrize(
+    "start", ["import runpy; sys.argv[0] = 'arena.exe'; runpy.run_module('arena')", "import records"]
+)
+def test_windows_gets_one_line_that_points_to_wsl(start):
+    script = f"import lazy_loader, sys; sys.platform = 'win32'; sys.modules['fcntl'] = None; {start}"
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr.splitlines()
+    assert "WSL" in said[-1]
+    assert len(said) == 1 or start == "import records"

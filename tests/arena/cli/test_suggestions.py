@@ -11,9 +11,9 @@ import pytest
 
 from arena import Arena
 from tests.instant_games import by_strength, instant_games
-from tests.support import query, save_checkpoint, stored_games
+from tests.support import ODD_FOLDER, query, save_checkpoint, stored_games
 
-DATABASES = ["sweep.db", "my runs/it's.db", "-sweep.db", os.fsdecode(b"caf\xe9/sweep.db")]
+DATABASES = ["sweep.db", "my runs/it's.db", "-sweep.db", f"{ODD_FOLDER}/sweep.db"]
 
 
 def words_of(suggestion):

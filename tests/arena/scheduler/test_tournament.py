@@ -123,7 +123,7 @@ def test_a_match_reports_each_side(arena):
     }
     assert sum(said["pentanomial"]) == said["pairs"] == 20 and 0 < said["low"] < said["elo"] < said["high"]
     assert said["cpu_ms_per_turn"].keys() == {"mcts-10", "random"} and min(said["cpu_ms_per_turn"].values()) > 0
-    assert "Mean turns to win" in arena("match", "mcts-10", "random", "--pairs", 20, "--seed", 4).out
+    assert "Mean turns to win" in arena("match", "mcts-10", "random", "--pairs", 20, "--seed", 4, "--details").out
     arena("tournament", "random", "query", "--pairs", 20, "--seed", 4)
     assert query("SELECT count(DISTINCT setup) FROM games") == [(40,)], "a match has set-ups of its own"
 

@@ -1,5 +1,6 @@
 import gzip
 import resource
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -110,6 +111,7 @@ def test_the_demo(arena):
     assert not Path("arena.db").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_DATA")
 @pytest.mark.parametrize("size", [("--window", 10**8), ("--blocks", 8, "--channels", 256, "--batch-size", 65_536)])
 def test_running_out_of_memory_is_one_line(spawn, size):
     def cap():

@@ -79,6 +79,7 @@ def test_a_gate_says_what_it_counts_and_elo_shows_it_as_biased(arena):
     match, table = arena(*command, "--json").json, arena("elo", "--json").json
     assert table["games"] == 2 * match["pairs"] + match["uncounted"]
     assert match["score_elo"] == pytest.approx(400 * math.log10(match["score"] / (1 - match["score"])))
-    assert re.search(r"in plain Elo.*\n.*an advantage of \d+ to \w+", arena(*command).out)
+    assert "Plain Elo" not in arena(*command).out
+    assert re.search(r"an advantage of \d+ to \w+\nPlain Elo", arena(*command, "--details").out)
     assert "Early stopping biases such a rating" in arena("elo").out
     assert all(row["rests_on_gates"] for row in table["players"])
