@@ -25,7 +25,7 @@ about equal.
 RATED_SIMS = 20
 """The MCTS simulations of the demo's generations. It is lower than in `arena train`, to keep the tournament short."""
 _CHOICES = ConfigChoices(
-    {"blocks": 2, "encoding": "planes-1", "sims": 8, "batch_size": 128, "reuse": 3.0, "seed": 1}
+    {"blocks": 2, "encoding": "planes-1", "sims": 8, "batch_size": 128, "seed": 1}
     | {"teacher": False, "tactics": False}
 )
 """The demo's hyperparameters: self-play only, as compiling alpha-beta and the solver takes longer than its training."""

@@ -26,7 +26,7 @@ class TrainConfig:
 
     `arena demo` turns this off, to avoid waiting for that code to compile.
     """
-    reuse: float = 2.0
+    reuse: float = 3.0
     """The average number of times that each sample is drawn for training."""
     window: int = 500_000
     """The capacity of the replay buffer, in samples."""
@@ -51,5 +51,5 @@ class TrainConfig:
         return self.teacher or self.tactics or self.encoding == "planes-2" or self.inputs == INPUTS_WITH_TACTICS
 
 
-NEW_CLASS_SETTINGS = {"auxiliary_head": True, "reuse": 3.0}
+NEW_CLASS_SETTINGS = {"auxiliary_head": True}
 """Overrides of the `TrainConfig` defaults for a custom network that is trained from scratch, without `init`."""
