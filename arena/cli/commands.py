@@ -111,7 +111,8 @@ class SectionedCommand(click.Command):
         self._main = [by_flag[f"--{name}"] for name in main_options]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        others = [parameter for parameter in self.get_params(ctx) if parameter not in self._main]
+        options = [parameter for parameter in self.get_params(ctx) if isinstance(parameter, click.Option)]
+        others: list[click.Parameter] = [option for option in options if option not in self._main]
         sections = {"Options": self._main, "Other options": others} if self._main else {"Options": others}
         for title, parameters in sections.items():
             with formatter.section(title):

@@ -31,7 +31,7 @@ UNITS = {
     "first_round": ["ms a game"] * 2,
     "cache": ["games/s", "%"],
     "own": AGAINST_THE_NETWORK_ALONE,
-    "tower": ["µs a position"] * 7,
+    "tower": [*["µs a position"] * 13, "%"],
     "rating": STOPPED_RATING,
     "simulated_gpu": ["ms", "positions/s", *STOPPED_RATING, "positions/pass", "loads", "%", "games/s", "games/s"],
     "selfplay": ["games/s"],

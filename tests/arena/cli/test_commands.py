@@ -81,6 +81,7 @@ def test_debug_adds_the_traceback_to_the_one_line(arena, arguments):
 def test_help_lists_the_main_options_first(arena):
     main, others = arena("rate", "--help").out.split("\nOptions:\n")[1].split("\nOther options:\n")
     assert main.split()[0] == "--error"
+    assert others.split()[0].startswith("--")
     assert "--curve" in others and "--curve" not in main
 
 
