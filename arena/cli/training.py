@@ -130,7 +130,7 @@ def _setting(value: object) -> str | None:
 def demo(call: "Call[ratings.EloTable]") -> None:
     """Try the arena: train a few small networks, and rate them.
 
-    It takes a minute or two on two cores, and uses a separate database by default.
+    It takes about a minute on two cores, and uses a separate database by default.
 
     \b
     Example:

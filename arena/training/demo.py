@@ -1,4 +1,4 @@
-"""`arena demo`, which trains and rates a small network in under two minutes, including compilation."""
+"""`arena demo`, which trains and rates a small network."""
 
 from dataclasses import replace
 

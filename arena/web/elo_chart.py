@@ -91,7 +91,7 @@ def elo_chart(
     if any(each.has_band for each in series):
         caption.append("A line is a run's trend, and its band the trend's 95% interval.")
     if falls:
-        caption.append("▼ marks a checkpoint that is surely weaker than its parent.")
+        caption.append("▼ marks a checkpoint that is significantly weaker than its parent.")
     if has_verdict and (verdict := conclusions.best_run(group)):
         caption.append(verdict.text)
     if not runs and len(every_run) > MAX_SERIES:

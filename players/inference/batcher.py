@@ -20,7 +20,7 @@ class Job:
 
     Attributes:
         slots: Integers [N]. The stack slot of each position's network.
-        inputs: float32 [N · row width]. The input rows.
+        inputs: Shape [N · row width], float32 or bytes. The input rows.
         reply: Called with the output rows [N, 62] and the device time per row, in seconds.
     """
 

@@ -16,7 +16,6 @@ from players.agents.specs import NetworkSpec
 from players.inference import messages
 from players.inference.device import Device, DeviceEvaluation, DeviceNetwork
 from players.networks.backends.outputs import OUTPUT_WIDTH
-from players.networks.encoding.inputs import input_rows
 from referee.rules.state import STATE
 from referee.server.wire import pack
 from referee.support.errors import ArenaError
@@ -104,8 +103,8 @@ class InferenceClient(Device):
         # All networks in a stack share one encoding, so their positions are encoded together. Joining bytes is much
         # faster than concatenating structured arrays.
         states = np.frombuffer(bytearray().join(each.states.tobytes() for each in evaluations), STATE)
-        inputs = input_rows(evaluations[0].network.encode(states))
+        inputs = evaluations[0].network.input_rows(states)
         slots, counts = [each.network.location.slot for each in evaluations], [len(each.states) for each in evaluations]
         self._sent[number := next(self._numbers)] = evaluations
-        self._socket.send(pack(messages.Evaluate(number, stack, slots, counts)), zmq.SNDMORE)
+        self._socket.send(pack(messages.Evaluate(number, stack, slots, counts, inputs.dtype.char)), zmq.SNDMORE)
         self._socket.send(inputs.data)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from players.agents.specs import NetworkSpec
 from players.inference.messages import Location
 from players.networks.backends.outputs import logits_and_values
-from players.networks.encoding.inputs import encoder_for
+from players.networks.encoding.inputs import row_encoder_for
 from players.networks.layout import Layout
 from referee.rules.state import Array
 
@@ -48,7 +48,7 @@ class DeviceNetwork:
     def __init__(self, device: Device, layout: Layout, location: Location) -> None:
         self.device, self.location, self.conventions = device, location, layout.conventions
         self.reads_setup, self.reads_order = layout.reads_setup, layout.reads_order
-        self.encode = encoder_for(layout)
+        self.input_rows = row_encoder_for(layout)
 
     def submit(self, states: Array) -> "DeviceEvaluation":
         """Queue `states` (`STATE` [N], with N from 1 to 1,024) on the device, and return a future."""

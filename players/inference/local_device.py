@@ -17,7 +17,6 @@ from players.inference.messages import Location
 from players.inference.residency import ResidentNetworks
 from players.inference.speed import sample_rows
 from players.networks.backends import devices
-from players.networks.encoding.inputs import input_rows
 from players.networks.layout import Layout
 from players.networks.model import Model
 from referee.rules.state import Array
@@ -81,7 +80,7 @@ class LocalDevice(Device):
         return DeviceNetwork(self, model.layout, location)
 
     def enqueue(self, evaluation: DeviceEvaluation) -> None:
-        location, inputs = evaluation.network.location, input_rows(evaluation.network.encode(evaluation.states))
+        location, inputs = evaluation.network.location, evaluation.network.input_rows(evaluation.states)
         job = Job(np.full(len(inputs), location.slot), inputs, partial(_deliver, weakref.ref(evaluation)))
         with _LOCK:
             self.batcher.add(self._networks.runner(location.stack), job)

@@ -1,6 +1,6 @@
 """The messages between a worker process and an inference server, the process that runs all networks on one GPU.
 
-Each is one msgpack frame. `Evaluate` and `Evaluated` are followed by a second frame of raw float32 rows.
+Each is one msgpack frame. `Evaluate` and `Evaluated` are followed by a second frame of raw rows.
 """
 
 from msgspec import Struct
@@ -52,16 +52,18 @@ class Evaluate(_Message, frozen=True):
         stack: The stack that holds all the networks of this request.
         slots: The slot of the network for each consecutive group of rows.
         counts: The number of rows in each group. The first `counts[0]` rows are for `slots[0]`, and so on.
+        dtype: The numpy type code of the input rows.
     """
 
     number: int
     stack: int
     slots: list[int]
     counts: list[int]
+    dtype: str
 
 
 class Evaluated(_Message, frozen=True):
-    """Reply to the `Evaluate` request with the same `number`. The next frame has one output row for each input row."""
+    """Reply to the `Evaluate` request with the same `number`. The next frame has one float32 output row for each input."""
 
     number: int
     seconds_per_row: float

@@ -70,7 +70,7 @@ class Runner:
 
         Args:
             slots: Integers [N]. The stack slot of each position's network.
-            inputs: float32 arrays whose concatenation holds the N input rows, in order.
+            inputs: Arrays whose concatenation holds the N input rows, in order. They are converted to float32.
         """
         tiling = plan_tiles(slots, self.stack.max_tiles)
         shape, header = tiling.shape, header_length(tiling.shape)

@@ -72,7 +72,7 @@ class InferenceServer:
     def _receive(self) -> None:
         worker, request = self._socket.recv(), _REQUEST_DECODER.decode(self._socket.recv())
         if isinstance(request, messages.Evaluate):
-            inputs = np.frombuffer(self._socket.recv(copy=False).buffer, np.float32)
+            inputs = np.frombuffer(self._socket.recv(copy=False).buffer, request.dtype)
             job = Job(np.repeat(request.slots, request.counts), inputs, partial(self._reply, worker, request.number))
             self._batcher.add(self._networks.runner(request.stack), job)
         elif isinstance(request, messages.Release):

@@ -55,7 +55,7 @@ def _verdict(experiment: Experiment, ranking: Ranking) -> str:
     leads = {experiment.label(group): lead.rating for group, lead in ranking.leads.items()}
     if ranking.single_runs:
         amounts = listed([f"{in_words(lead)} over {label}" for label, lead in leads.items()], 5)
-        return f"At {where}, no setting is surely ahead. The top rating is that of {top}: by {amounts}."
+        return f"At {where}, no setting is significantly ahead. The top rating is that of {top}: by {amounts}."
     return standing_in_words(where, top, leads, [experiment.label(group) for group in ranking.close], ranking.is_level)
 
 

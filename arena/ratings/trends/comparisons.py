@@ -172,4 +172,4 @@ def standing_in_words(where: str, top: str, leads: Mapping[str, Rating], close: 
     if is_level:
         level = listed([top, *close], 5)
         return f"At {where}, the difference between {level} is too small to matter: {top} leads by {amounts}."
-    return f"At {where}, {top} leads, but not surely: by {amounts}."
+    return f"At {where}, {top} leads, but not significantly: by {amounts}."

@@ -225,5 +225,5 @@ def _no_gain(table: RatingTable, trend: Trend, is_whole: bool) -> Conclusion | N
         return Conclusion(Claim.FLAT, text, (first.name, last.name))
     if finding := _checkpoints_differ(table, first, last):
         return finding
-    text = f"It shows no sure gain {extent}: {in_words(gain, '+')}."
+    text = f"It shows no significant gain {extent}: {in_words(gain, '+')}."
     return Conclusion(Claim.UNKNOWN, text, unsettled=(last.name, first.name))

@@ -75,6 +75,20 @@ def encoder_for(layout: Layout) -> Callable[[Array], tuple[Array, ...]]:
     return reference.encode if layout.encoding == "reference" else planes.encode
 
 
+def row_encoder_for(layout: Layout) -> Callable[[Array], Array]:
+    """Return the function that encodes a `STATE` array [N] as a network's flattened inputs, [N, row width].
+
+    The rows are for sending to a device. If they hold only small integers, they are bytes and not float32, so there is
+    a quarter as much to copy.
+    """
+    if layout.encoding == "reference":
+        return lambda states: input_rows((reference.padded_planes(states),))
+    if layout.is_exported and layout.inputs == "observation":
+        return reference.observations
+    encode = encoder_for(layout)
+    return lambda states: input_rows(encode(states))
+
+
 def input_rows(inputs: tuple[Array, ...]) -> Array:
     """Flatten and concatenate a batch's input arrays, each [N, ...], into one array [N, features per position]."""
     parts = [part.reshape(len(part), -1) for part in inputs]

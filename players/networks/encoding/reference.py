@@ -31,8 +31,13 @@ def observations(states: Array) -> Array:
     return out
 
 
+def padded_planes(states: Array) -> Array:
+    """Return the observations of a `STATE` array [N] as int8 planes [N, 7, 7, 24], padded with −1."""
+    padded = np.full((len(states), OBSERVATION_SIZE + 1), -1, np.int8)
+    padded[:, :-1] = observations(states)
+    return padded.take(SOURCES, axis=1)
+
+
 def encode(states: Array) -> tuple[Array, ...]:
     """Encode a `STATE` array [N] as a tuple of one float32 array [N, 7, 7, 24], padded with −1."""
-    padded = np.full((len(states), OBSERVATION_SIZE + 1), -1, np.float32)
-    padded[:, :-1] = observations(states)
-    return (padded.take(SOURCES, axis=1),)
+    return (padded_planes(states).astype(np.float32),)

@@ -32,7 +32,7 @@ def test_real_gains_and_regressions_are_flagged():
         ([0, 100, 200, 300, 300, 300, 300, 300, 300], "It stopped improving at generation 3."),
         ([0, 100, 200, 300], "It was still improving near its end"),
         ([0, 100, 200, 150, 100, 50], "It peaked at generation 2, and ends"),
-        ([0, 10, 20, 20], "no sure gain from its first checkpoint to its last"),
+        ([0, 10, 20, 20], "no significant gain from its first checkpoint to its last"),
         ([0] * 20, "Any change from its first checkpoint to its last is too small to matter"),
     ],
 )
@@ -50,7 +50,7 @@ def test_runs_are_compared_at_equal_generation_and_only_as_firmly_as_the_games_a
     said = summary({"long": [0, 50, 100, 200, 400], "short": [0, 120, 240]})
     assert "At generation 2, short is ahead" in said and "long is the best run" in said
     said = summary({"a": [0, 200], "b": [0, 200]}, seed=3, pairs_each=80)
-    assert "leads, but not surely" in said and "cannot tell it from the best of" in said
+    assert "leads, but not significantly" in said and "cannot tell it from the best of" in said
     assert re.search(r"Arena.rate\('[ab]1', '[ab]1', error=[12]\d\)", said)
 
 

@@ -16,7 +16,8 @@ from players import apply_symmetries, encode, load_network
 from players.learning.data.samples import SAMPLE, batch_of
 from players.networks.custom.exported_model import ExportedModel
 from players.networks.encoding import reference
-from players.networks.encoding.inputs import INPUTS
+from players.networks.encoding.inputs import INPUTS, encoder_for, input_rows, row_encoder_for
+from players.networks.layout import Layout
 from players.networks.reading import parse_model
 from players.networks.validation.probes import probe_states
 from players.search.search import decide, forced_action
@@ -205,3 +206,16 @@ def test_a_stopped_selfplay_goes_on_only_with_its_own_inputs(monkeypatch):
     with pytest.raises(ArenaError, match="interrupted call with inputs='rules-1'"):
         selfplay("lookahead-1")
     assert (selfplay("rules-1").inputs == Arena().selfplay("mcts-2", games=2, seed=1, inputs="rules-1").inputs).all()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        Layout("reference", 1, 8, {"value": 1}),
+        Layout("planes-1", 1, 8),
+        *(Layout("export", inputs=each) for each in INPUTS),
+    ],
+)
+def test_the_rows_for_a_device_hold_the_same_numbers_as_the_inputs(layout):
+    states = probe_states()
+    np.testing.assert_array_equal(row_encoder_for(layout)(states), input_rows(encoder_for(layout)(states)))
