@@ -63,7 +63,7 @@ class Evaluate(_Message, frozen=True):
 
 
 class Evaluated(_Message, frozen=True):
-    """Reply to the `Evaluate` request with the same `number`. The next frame has one float32 output row for each input."""
+    """Reply to the `Evaluate` request with the same `number`. The next frame has its float32 output rows."""
 
     number: int
     seconds_per_row: float
