@@ -57,7 +57,7 @@ def rows_of(
         An array [N, ...] for each column of `columns_for(inputs)`.
     """
     rows = {name: np.zeros(len(states), dtype) for name, dtype in columns_for(inputs).items()}
-    states = np.require(states, STATE, "CW")
+    states = np.require(states, STATE, ["C", "W"])
     observe_with_legal(states, rows["observations"], rows["legal"])
     if "inputs" in rows and len(states):
         rows["inputs"] = INPUTS[inputs].encode(states)
