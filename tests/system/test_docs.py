@@ -96,6 +96,6 @@ def test_the_protocols_reference_is_complete():
         tag = message.__struct_config__.tag
         assert f"| `{tag}` | {spelled(message)} |" in page
         for field in msgspec.structs.fields(message):
-            if get_origin(field.type) is list and isinstance(entry := get_args(field.type)[0], type):
+            if get_origin(field.type) is list and hasattr(entry := get_args(field.type)[0], "__struct_fields__"):
                 assert f"| `{tag}.{field.name}` | {spelled(entry)} |" in page
     assert [word for word in (*protocol.Code, *protocol.MoveState, *Reason) if f"`{word}`" not in page] == []

@@ -68,7 +68,7 @@ def test_a_run_that_holds_an_exclusive_gpu_rates_on_the_cpu(monkeypatch):
 
     def rate(_request, context):
         devices.append(context.settings["device"])
-        return SimpleNamespace(withdrawn=[])
+        return SimpleNamespace(withdrawn=[], played=0)
 
     monkeypatch.setattr("arena.training.loop.one_device", lambda *_arguments: "cuda:0")
     monkeypatch.setattr("arena.training.loop.is_exclusive", lambda _device: True)
