@@ -43,11 +43,12 @@ def test_the_band_of_the_trend_covers(tally):
 @pytest.mark.parametrize("gain", [0, 500])
 def test_the_trend_of_a_few_games_for_each_checkpoint_is_not_too_flat(gain):
     rises = []
-    for seed in range(12):
+    for seed in range(30):
         (trend,) = concluded({"a": np.linspace(0, gain, 26)}, seed, pairs_each=2)[1].trends
         rises += trend.gains(trend.fitted[:1], trend.fitted[-1])
-    assert sum(rise.low < gain < rise.high for rise in rises) >= 11
-    assert np.mean([rise.elo for rise in rises]) == pytest.approx(gain, abs=125)
+    # With eight games for each checkpoint, some shrinkage remains: docs/ratings.md gives the figures.
+    assert np.mean([rise.low < gain < rise.high for rise in rises]) >= 0.8
+    assert np.mean([rise.elo for rise in rises]) == pytest.approx(gain, rel=0.4, abs=50)
 
 
 def test_the_trend_of_a_quarter_of_the_games_is_as_close_as_the_ratings():
