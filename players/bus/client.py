@@ -86,7 +86,7 @@ class Bus:
             if len(frames) == 1:
                 replies.append(self._round_trip(frames[0]))
             else:
-                replies += self.ask(protocol.Batch(frames), protocol.Replies).replies
+                replies += self.ask(protocol.BatchRequest(frames), protocol.Replies).replies
         return replies
 
     def _round_trip(self, frame: bytes) -> bytes:

@@ -76,7 +76,7 @@ class Judge:
             request = unpack_request(frames)
             if isinstance(request, protocol.Hello):
                 return self._hello(request, key)
-            if isinstance(request, protocol.Batch):
+            if isinstance(request, protocol.BatchRequest):
                 if is_in_batch:
                     raise Refusal(Code.MALFORMED, "a batch cannot contain another batch")
                 return protocol.Replies([pack(self.answer([each], key, is_in_batch=True)) for each in request.requests])

@@ -189,7 +189,7 @@ class Resigned(Message, tag="resigned"):
     game: int
 
 
-class Batch(Message, tag="batch"):
+class BatchRequest(Message, tag="batch"):
     """Request: answer these requests, each a msgpack frame, in order. It saves round trips for a process that plays
     for many entrants.
     """
@@ -210,5 +210,5 @@ class Error(Message, tag="error"):
     message: str
 
 
-Request = Hello | AskStatus | AskLegalMoves | SendMoves | Resign | Batch
+Request = Hello | AskStatus | AskLegalMoves | SendMoves | Resign | BatchRequest
 Reply = Welcome | Status | LegalMoves | Moved | Resigned | Replies | Error

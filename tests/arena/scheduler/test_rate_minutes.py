@@ -71,7 +71,7 @@ def test_a_long_call_suggests_a_time_limit_once(arena, monkeypatch, long, option
 
 @pytest.mark.parametrize(("precision", "narrowest", "count"), [("fp32", 1, 1), ("fp32", 96, 0), ("bf16", 1, 0)])
 def test_a_long_call_mentions_bf16_once_if_it_would_help(arena, monkeypatch, precision, narrowest, count):
-    Arena().register(save_checkpoint("net.pt"), precision=precision, sims=1)
+    Arena().register(save_checkpoint("gen1.pt"), precision=precision, sims=1)
     monkeypatch.setattr(rate, "_SECONDS_FOR_BF16_ADVICE", 0)
     monkeypatch.setattr(rate, "_CHANNELS_FOR_BF16_ADVICE", narrowest)
     monkeypatch.setattr(rate, "uses_16_bits", lambda *_arguments: True)

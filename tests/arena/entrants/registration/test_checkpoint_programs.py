@@ -62,7 +62,7 @@ def test_a_folder_with_odd_names_plays_from_a_moved_database_and_is_timed(arena)
     shutil.rmtree(Path(folder).parent)
     Path("old").rename(ODD)
     match = ("match", "it", "random", "--pairs", 2, "--db", f"{ODD}/arena.db")
-    assert "(wall-clock),  random" in arena(*match).out
+    assert "(wall-clock),  random" in arena(*match, "--details").out
     ((words, path, contents),) = seen()
     assert (words, contents) == (2, "inside") and Path(path).is_relative_to(Path(ODD).absolute())
     result = arena(*match, "--json").json
