@@ -102,7 +102,7 @@ def serve(harness: Harness) -> Readings:
 
 
 def storing(harness: Harness) -> Readings:
-    """Finished games that one scheduler writes as SGF and stores per second."""
+    """Games per second that one scheduler can write as SGF and store."""
     harness.tournament(["random", "random~2"], 500)
     played = [read_sgf(game.sgf)[0] for game in games.select(harness.store, games.Filter(), last=1000)]
     stored, seconds = 0, 0.0

@@ -169,7 +169,7 @@ class HumanGame:
 
     def _position_due(self) -> Game:
         if self._due is None:
-            raise ArenaError("no person is to move; wait for `next_update` to give a position")
+            raise ArenaError("it is not a human player's turn; wait for `next_update` to give a position")
         return self._due
 
     def _save(self) -> None:

@@ -32,7 +32,11 @@ class TournamentStarted(Event):
 
 @dataclass(frozen=True, slots=True)
 class PaceMeasured(Notice):
-    """A notice of how long a tournament will still take at its measured pace, which `seconds_left` also gives."""
+    """A notice that forecasts a tournament's remaining time from its pace so far.
+
+    Attributes:
+        seconds_left: The forecast, in seconds.
+    """
 
     seconds_left: float = 0.0
 

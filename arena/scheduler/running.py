@@ -107,4 +107,4 @@ class TournamentRequest:
             emit(Notice(f"{name!r} tests {tournament.sprt}; for a fixed length, give another {option('name')}."))
         if self.plan.turn_time and not any(entrant.has_clock for entrant in session.entrants.values()):
             why = "built-ins and networks have a budget of simulations or nodes, not a clock"
-            emit(Notice(f"{option('turn_time')} applies to nobody here: {why}", logging.WARNING))
+            emit(Notice(f"{option('turn_time')} has no effect on these entrants: {why}", logging.WARNING))

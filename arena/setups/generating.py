@@ -74,7 +74,7 @@ def balanced_setups(
                 if found == count:
                     return
         if first - last_found > _MAX_MISSES:
-            raise ArenaError(f"none of {_MAX_MISSES} set-ups in a row was balanced; raise {option('tolerance')}")
+            raise ArenaError(f"{_MAX_MISSES} set-ups in a row were unbalanced; raise {option('tolerance')}")
 
 
 def setup_sgf(position: Position, seed: int, number: int) -> bytes:

@@ -21,7 +21,13 @@ _SHARED_RATE = 0.3
 
 
 def _bits_by_symmetry() -> Array:
-    """Return gather indices [8, `WORDS` × 36] that select the inputs under each symmetry from unpacked 64-bit words."""
+    """Return the indices that pick the NNUE's input features from a position's bits, under each board symmetry.
+
+    A position is packed into `WORDS` 64-bit words, of which the network reads the low 36 bits each.
+
+    Returns:
+        Shape [8 symmetries, `WORDS` × 36]. Indices into the position's `WORDS` × 64 unpacked bits.
+    """
     bits = np.tile(np.arange(CELLS), (8, WORDS, 1))
     bits[:, :CELL_WORDS] = SYMMETRIES[:, None, :CELLS]
     bits[:, CELL_WORDS : CELL_WORDS + TOKEN_WORDS, : ACTIONS - CELLS] = SYMMETRIES[:, None, CELLS:] - CELLS

@@ -85,7 +85,7 @@ class TaskPlanner:
     def plan(
         self, schedule: Schedule, threads: int, busy: int, free: Sequence[Sequence[str]], now: float
     ) -> list[Task]:
-        """Take fixtures from the schedule to make a task for each free thread, as far as they last.
+        """Take fixtures from the schedule to make a task for each free thread, until the fixtures run out.
 
         Args:
             schedule: The queued fixtures.

@@ -26,8 +26,8 @@ class Belief:
     """The planner's posterior over strengths, fitted to the real games plus one virtual pair of games per hint.
 
     A hint says that two entrants are equally strong, or as far apart as their guessed Elos. Hints give a strength even
-    to entrants with no games, and keep a sweep from moving an entrant further than the games justify. Real games soon
-    outweigh them.
+    to entrants with no games, and keep the strength finite of an entrant that has won or lost all of its games. Real
+    games soon outweigh them.
 
     Args:
         goal: The entrants to plan for, with the hints.

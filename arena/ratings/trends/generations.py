@@ -106,7 +106,7 @@ class Generation(Result):
 
     @property
     def trend_rating(self) -> Rating | None:
-        """The run's smoothed Elo at this checkpoint and its interval, or None if the curve does not reach it."""
+        """The run's smoothed Elo at this checkpoint and its interval, or None if no trend covers it."""
         return Rating.of(self.trend, self.trend_low, self.trend_high, None)
 
     @property
@@ -117,9 +117,10 @@ class Generation(Result):
 
     @property
     def baseline_label(self) -> str | None:
-        """The table's name for `previous`, the checkpoint that the gain is measured from, marked if it was guessed.
+        """The text by which a table names the checkpoint that this one is compared with (`previous`).
 
-        None if there is no gain, or if `previous` is simply the row above.
+        It ends in "(a guess)" if the arena guessed that parent. It is None if there is no checkpoint to compare with,
+        or if that is simply the row above.
         """
         if self.parent_is_guess and self.previous:
             return f"{self.previous} (a guess)"

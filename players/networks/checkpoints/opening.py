@@ -83,7 +83,7 @@ def _joined(files: list[Path], stack: ExitStack) -> Contents:
             with reporting_damage():
                 part = open_container(opened)
             if isinstance(part, ExportedFile):
-                raise ArenaError("the file is an exported model, not part of a state dict")
+                raise ArenaError("it holds a whole exported model, not a shard of weights; register it by itself")
             if repeated := sorted(part.tensors.keys() & whole.tensors.keys()):
                 raise ArenaError(f"{repeated[0]!r:.80} is in another shard too; copy all the shards from the same save")
         except ArenaError as error:

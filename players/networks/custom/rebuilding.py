@@ -69,8 +69,9 @@ def rebuild(class_: NetworkClass, contents: Contents, key: str | None, inputs: I
         return rebuilt  # The network is not deterministic, which `validation.repeatability` reports later.
     if used := [each.path for each in other_attributes if outputs and _is_used(each, module, batch, outputs)]:
         raise ArenaError(
-            f"the saved value of {quoted(used, 3)}, which `forward` uses, differs from {type(module).__name__}'s; "
-            f"check {option('class_args')}, or pass {option('trust', True)} without {option('class_')}"
+            f"`forward` uses {quoted(used, 3)}, which has another value in the file than in a newly built "
+            f"{type(module).__name__}; set it with {option('class_args')}, or load the saved module itself by passing "
+            f"{option('trust', True)} without {option('class_')}"
         )
     for seed in _OTHER_SEEDS:
         load_weights(other := class_.build(seed), contents, key)

@@ -96,7 +96,7 @@ def test_a_lopsided_run_is_told_of_the_book(arena):
     dealt = ("--openings", "dealt", "--name", "dealt")
     assert "of these games; --openings balanced would need fewer games" in arena(*match, *dealt).err
     said = arena(*match, "--turn-time", 5)
-    assert "would need fewer" not in said.err and "--turn-time applies to nobody" in said.err
+    assert "would need fewer" not in said.err and "--turn-time has no effect" in said.err
 
 
 def test_a_match_gives_normalized_elo_and_can_test_in_it(arena):
