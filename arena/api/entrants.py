@@ -73,7 +73,7 @@ class EntrantMethods(Methods):
             others = f"{option('doctor')}, {option('command')}, {option('remote', True)} and {option('tcp', True)}"
             raise UsageError(f"give a checkpoint, or one of {others}")
         if ports and not tcp:
-            raise UsageError(f"{option('ports')} goes with {option('tcp', True)}")
+            raise UsageError(f"{option('ports')} requires {option('tcp', True)}")
         program = entrants.describe_program(options, tcp, ports) if model is None and not doctor else None
         with self._calls.open("create", options) as context:
             if program:

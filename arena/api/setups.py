@@ -92,7 +92,7 @@ class SetupTools:
             ArenaError: If the predictor cannot be read, or the files cannot be written.
         """
         if model and not balanced:
-            raise UsageError(f"{option('model')} goes with {option('balanced', True)}")
+            raise UsageError(f"{option('model')} requires {option('balanced', True)}")
         seed = seed_or_drawn(seed)
         if balanced:
             predictor = optional_path(model)

@@ -68,7 +68,7 @@ def at_equal_time(context: Context, request: TournamentRequest) -> TournamentReq
     names, stored = request.plan.entrants, tournaments.find(context.store, request.terms.name)
     if stored and stored.plan and stored.plan.equal_time_for == names:
         chosen = stored.plan.entrants
-        context.emit(Notice(f"As when {stored.name!r} was started, {chosen[0]} plays {chosen[1]}, for equal time."))
+        context.emit(Notice(f"{stored.name!r} keeps its equal-time budgets: {chosen[0]} plays {chosen[1]}."))
     else:
         chosen = equalise(context, *names)
     return replace(request, plan=replace(request.plan, entrants=chosen, equal_time_for=names))
@@ -101,7 +101,7 @@ def sprt_bounds(options: MatchOptions) -> SprtBounds | None:
     """Return the SPRT bounds that the options ask for, or None. Raise `UsageError` if the options conflict."""
     if options["sprt"] is None:
         if options["normalized"]:
-            raise UsageError(f"{option('normalized', True)} goes with {option('sprt')}")
+            raise UsageError(f"{option('normalized', True)} requires {option('sprt')}")
         return None
     if options["target_error"]:
         raise UsageError(f"{option('sprt')} and {option('target_error')} are two ways to end a match; give only one")

@@ -105,8 +105,8 @@ class _Adviser:
 def _time_limit_advice(seconds: float) -> Notice:
     return Notice(
         f"Rating every entrant this precisely is expected to take about {duration(seconds)}. With"
-        f" {option('minutes', 20)}, play stops after 20 minutes in all, which go to measuring each training run's"
-        " trend and any checkpoint that is weaker than those before it."
+        f" {option('minutes', 20)}, play stops after 20 minutes. The games then measure each training run's"
+        " trend, and check any checkpoint that looks like a regression."
         f" {command('best')} finds only the strongest checkpoint. Both reuse the stored games."
     )
 
@@ -140,7 +140,7 @@ def _finish_rating(context: Context, request: TournamentRequest, result: Tournam
         arrivals = [name for name in opponents if name not in plan.entrants and rated[name]]
         if not arrivals:
             why = f"the intervals also depend on programs that you did not name; {command('rate')} plays them all"
-            context.emit(Notice(f"Not within the error: {listed(wide)}, since {why}.", logging.WARNING))
+            context.emit(Notice(f"Still too uncertain: {listed(wide)}, since {why}.", logging.WARNING))
             return replace(result, reached=False, unreached=dict.fromkeys(wide, ratings.Obstacle.NO_OPPONENT))
         plan = replace(plan, entrants=(*plan.entrants, *arrivals))
         more = replace(request, plan=plan).run(context, wait=True)

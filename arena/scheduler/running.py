@@ -102,9 +102,10 @@ class TournamentRequest:
         """
         tournament, name, emit = session.tournament, self.terms.name, session.emit
         if tournament.play_setup and not self.terms.play_setup:
-            emit(Notice(f"As when {name!r} was started, the players make the set-up."))
+            emit(Notice(f"{name!r} keeps its stored setting: the players play the set-up phase too."))
         if tournament.sprt and not self.terms.sprt:
-            emit(Notice(f"{name!r} tests {tournament.sprt}; for a fixed length, give another {option('name')}."))
+            remedy = f"to play a fixed number of games, give another {option('name')}"
+            emit(Notice(f"{name!r} was started as a sequential test ({tournament.sprt}); {remedy}."))
         if self.plan.turn_time and not any(entrant.has_clock for entrant in session.entrants.values()):
             why = "built-ins and networks have a budget of simulations or nodes, not a clock"
             emit(Notice(f"{option('turn_time')} has no effect on these entrants: {why}", logging.WARNING))

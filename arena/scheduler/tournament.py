@@ -60,7 +60,7 @@ def _as_last_asked(store: Store, terms: Terms, turn_time: float | None) -> Tourn
     stored = tournaments.find(store, terms.name)
     if stored is None or stored.format is None or stored.plan is None:
         remedy = f"give its entrants and {option('pairs')} once more"
-        raise UsageError(f"{terms.name!r} has no stored request to resume; {remedy}")
+        raise UsageError(f"{terms.name!r} has no stored entrants and length to resume; {remedy}")
     terms = replace(terms, play_setup=terms.play_setup or stored.play_setup, sprt=stored.sprt)
     return TournamentRequest(
         KINDS[stored.format], terms, replace(stored.plan, turn_time=turn_time or stored.plan.turn_time)

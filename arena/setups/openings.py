@@ -140,7 +140,7 @@ class _BookMaker:
                     misses = 0
                 elif (misses := misses + 1) == _MAX_MISSES:
                     remedy = f"raise {option('tolerance')}, or name players of more similar strength"
-                    raise ArenaError(f"none of {_MAX_MISSES} set-ups in a row gave a balanced opening; {remedy}")
+                    raise ArenaError(f"{_MAX_MISSES} set-ups in a row gave no balanced opening; {remedy}")
                 progress.update(len(chosen), wanted)
         return chosen
 

@@ -175,7 +175,7 @@ def _run_curves(
     if x is None and (axis.key not in COUNTERS or not axis.values):
         raise ArenaError(f"the runs have no generation or step numbers to compare at; set them with {command('edit')}")
     if not (curves := list(run_curves(list(fit_trends(table, rows, lineages, axis)), axis))):
-        raise ArenaError(f"{axis.key} does not rise through any rated run, so it does not measure their progress")
+        raise ArenaError(f"{axis.key} does not increase during any rated run, so it cannot measure progress")
     without_curve = {row.run: None for row in rows if row.run}.keys() - {curve.name for curve in curves}
     reasons = {
         True: f"for lack of a rising {axis.key}",

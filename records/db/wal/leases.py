@@ -154,7 +154,10 @@ def _create_locked(path: Path, database: Path) -> IO[bytes]:
             if error.errno != errno.ESTALE:  # NFS reports this for a folder that another machine has deleted.
                 raise ArenaError(f"cannot write {path.parent}: {error.strerror}") from None
         time.sleep(0.005)
-    raise ArenaError(f"cannot create a file in {path.parent}; delete that path while the database is not in use")
+    raise ArenaError(
+        f"cannot create a lock file in {path.parent}, which is not a usable folder; it holds only locks, so delete it "
+        "while the database is not in use"
+    )
 
 
 def _renew(file: IO[bytes], stop: threading.Event) -> None:

@@ -104,7 +104,7 @@ def test_equal_hours_can_reverse_the_order_at_equal_steps():
         ({"by": "lr"}, "choose from seed and setting"),
         ({"by": "loss"}, "loss changes within a0"),
         ({"x": "setting"}, "choose from step, sims, ms_per_turn, loss and seed"),
-        ({"x": "loss"}, "loss does not rise"),
+        ({"x": "loss"}, "loss does not increase"),
         ({"x": "sims"}, "no network is rated at two or more"),
     ],
 )

@@ -107,7 +107,7 @@ def test_an_entrant_far_from_everybody_is_given_up_cheaply(elo, obstacle):
 def test_a_swept_group_is_given_up_and_the_rest_are_rated():
     last = League({"a": 0, "b": 20, "c": 2000, "d": 2030, "e": 2050}).play_to(Goal(targets=list("abcde"), error=30))
     assert last.warnings() == [
-        "Not within the error: a and b lost all or nearly all games against the rest; a weaker opponent is needed."
+        "Still too uncertain: a and b lost all or nearly all games against the rest; a weaker opponent is needed."
     ]
 
 
