@@ -31,7 +31,10 @@ class Job:
 
 @dataclass(slots=True)
 class _Queue:
-    """The waiting and running evaluation requests, oldest first, of one stack (networks that share forward passes)."""
+    """The request queue of one stack (a group of networks that share forward passes).
+
+    It holds the evaluation requests that are waiting and the passes that are running, each with the oldest first.
+    """
 
     waiting: deque[Job] = field(default_factory=deque)
     running: deque[tuple[ForwardPass, list[Job]]] = field(default_factory=deque)

@@ -30,7 +30,10 @@ class Device(ABC):
         """
 
     def load_snapshot(self, model: "Model") -> "DeviceNetwork":
-        """Load the newest weights of a network in training, in place of the previous ones. A server cannot do this."""
+        """Load the newest weights of a network in training, in place of the previous ones.
+
+        Only `LocalDevice` supports this. The client of an inference server raises `NotImplementedError`.
+        """
         raise NotImplementedError
 
     @abstractmethod

@@ -52,8 +52,10 @@ def _conv2d(
 
 
 class _GroupedConvolution(torch.autograd.Function):
-    """A channels-last convolution with a custom `vmap` rule, as older torch cannot `view` another dtype
-    under `vmap`.
+    """A channels-last convolution with a custom `vmap` rule.
+
+    The rule is needed because the convolution reinterprets a tensor as another dtype with `Tensor.view`, which older
+    versions of torch cannot do under `vmap`.
     """
 
     @staticmethod

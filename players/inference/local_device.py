@@ -28,7 +28,10 @@ _LOCK = threading.Lock()
 
 
 class LocalDevice(Device):
-    """A GPU that the threads of this process share. It has no thread of its own: those that submit or wait drive it.
+    """A GPU that the threads of this process share.
+
+    There is no background thread. Forward passes are started, and their outputs delivered, by whichever thread submits
+    a batch or waits for one.
 
     Loading a network captures all its CUDA graphs, so no other thread may run torch on the GPU meanwhile. Evaluating
     captures none, and is safe beside a thread that trains.
@@ -58,9 +61,12 @@ class LocalDevice(Device):
         return network
 
     def load_snapshot(self, model: Model) -> DeviceNetwork:
-        """Copy the newest weights over the previous ones, so that the CUDA graphs stay valid.
+        """Load the newest weights of a network in training, and return a proxy for that network.
 
-        A built-in architecture runs in bf16 if the GPU has it, until its outputs are too inaccurate in that precision.
+        If possible, the weights are copied over the previous ones, so that the captured CUDA graphs stay valid.
+
+        A built-in architecture runs in bf16 if the GPU supports it. Once a snapshot's outputs are too inaccurate in
+        bf16, that snapshot and all later ones run in fp32.
         """
         with self._loading():
             previous, self._snapshot = self._snapshot, None
@@ -94,7 +100,11 @@ class LocalDevice(Device):
                 time.sleep(_POLL_SECONDS)
 
     def _poll(self) -> None:
-        """Start and finish forward passes. A failed pass loses other threads' batches, so they get its error too."""
+        """Start the forward passes that are due, and deliver the outputs of those that have finished.
+
+        A pass that fails may also hold other threads' batches, which are then lost. Its error is therefore kept, and
+        raised again by every later call from any thread.
+        """
         if self._failure:
             raise self._failure
         # A graph keeps the precision of its capture. Torch's precision is global, so changing it would slow training.

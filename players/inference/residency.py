@@ -143,8 +143,10 @@ class ResidentNetworks:
             raise DeviceError(f"{self.device} cannot run a {model.layout} ({one_line(error, 160)})") from error
 
     def overwrite(self, location: Location, model: Model, precision: str) -> bool:
-        """Copy new weights over those of a network that `load` did not group with others. No forward pass may be
-        running.
+        """Replace the weights of the network at `location` with those of `model`, in place.
+
+        This works only for a network that `load` gave a stack of its own, so that it shares no forward passes with
+        other networks. No forward pass may be running during the call.
 
         Returns:
             Whether the network now gives the new model's outputs. If not, it has been unloaded.
@@ -224,7 +226,10 @@ class ResidentNetworks:
         return sum(resident.runner.stack.size_bytes for resident in self._stacks.values()) >= self._budget_bytes
 
     def _least_recent_idle(self, is_suitable: Callable[[_Resident], bool]) -> tuple[str, str] | None:
-        """Return the key of the least recently acquired idle network whose stack of networks is suitable, or None."""
+        """Return the key of the least recently acquired network that no worker is using, or None if there is none.
+
+        A network is considered only if `is_suitable` accepts its stack (the group that it shares forward passes with).
+        """
         idle = ((key, location) for key, location in self._locations.items() if not self._holders[location])
         return next((key for key, location in idle if is_suitable(self._stacks[location.stack])), None)
 
@@ -232,8 +237,9 @@ class ResidentNetworks:
         self._free(self._locations.pop(key))
 
     def _free(self, location: Location) -> None:
-        """Mark a network's slot on the device as free, and delete the stack of networks that has it if that is then
-        empty.
+        """Free the slot that holds a network's weights on the device.
+
+        If that leaves its stack (a group of networks that share forward passes) empty, the stack is deleted too.
         """
         resident = self._stacks[location.stack]
         resident.free_slots.append(location.slot)

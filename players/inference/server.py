@@ -117,8 +117,9 @@ def serve(channel: ParentChannel[ServerCommand], settings: Serve) -> None:
 
 
 def _check_faster_than_cpu(networks: ResidentNetworks, trial: SpeedTrial) -> None:
-    """Raise `DeviceError` if the device evaluates the trial's network more slowly than `trial.cores` CPU
-    cores would.
+    """Benchmark the device against the CPU, for `--device auto`, and raise `DeviceError` if the device is slower.
+
+    Both evaluate `trial.network`. The CPU's measured throughput is multiplied by the number of cores, `trial.cores`.
     """
     try:
         location = networks.acquire(trial.network)

@@ -2,8 +2,6 @@
 
 A search gets an *evaluator* from it: an object that maps a batch of positions to policy logits and values. Importing
 this module is cheap, because the code that runs a network is imported only when a network needs it.
-
-Importing this module is cheap: a backend's code is imported when the first network needs it.
 """
 
 import threading
@@ -32,7 +30,9 @@ class _ThreadState(threading.local):
 
 
 class InferenceService:
-    """Loads networks, and shares them and their evaluation caches between searches. Each is freed when nothing uses it.
+    """Loads networks, and shares them and their evaluation caches between searches.
+
+    A network or a cache is freed when nothing uses it any more.
 
     Args:
         gpu: The GPU for the networks that can use one, whose evaluators are then asynchronous. All other networks run

@@ -95,9 +95,12 @@ class _PlayingTower(nn.Module):
 def _weights_and_code(module: object, model: Model) -> tuple[Weights, object]:
     """Return a module's replaceable tensors by name, and a key for the code that it runs.
 
-    Networks can share one module only if their keys are equal, as well as their `Layout`s. The key is None for a
-    built-in network, the class of a module that is not exported, the graph code for an FX module, and the model's hash
-    if the weights cannot be replaced.
+    Networks can share one module only if their keys are equal, as well as their `Layout`s. The key is:
+
+    - None, for a built-in network.
+    - The module's class, for a custom module that is not exported.
+    - The code of the graphs, for an FX module.
+    - The model's hash, if the weights cannot be replaced.
     """
     if isinstance(module, _PlayingTower):
         return {name: tensor for name, tensor in module.state_dict().items() if tensor.is_floating_point()}, None

@@ -45,7 +45,10 @@ def calibrate(tower: Tower) -> list[Range]:
 
 
 def _positions() -> Array:
-    """Return calibration positions from all phases of `mcts-20` games, as a `STATE` array [`CALIBRATION_POSITIONS`]."""
+    """Return the positions for int8 calibration, as a `STATE` array [`CALIBRATION_POSITIONS`].
+
+    They come from all phases of games that MCTS plays against itself, with the settings of the player `mcts-20`.
+    """
     search, states = Search[None](playout_settings(20)), list[bytes]()
     while len(states) < 4 * CALIBRATION_POSITIONS:
         setup = random_setup(0, len(states))

@@ -31,7 +31,8 @@ def fitted(tower: Tower, saved: dict[str, SavedTensor]) -> tuple[dict[str, Tenso
 
     Raises:
         OtherArchitecture: If a layer is missing, has the wrong shape, or does not belong to this tower.
-        ArenaError: If a tensor is not dense, floating-point and finite, or may be saved under another name.
+        ArenaError: If a needed tensor is sparse or otherwise not plain, is not floating-point, or is not finite. Also
+            if an optional tensor is missing, and one of the unused tensors may be that tensor under another name.
     """
     layout, blanks = tower.layout, tower.state_dict()
     needed = {name: tuple(blank.shape) for name, blank in blanks.items() if blank.is_floating_point()}
@@ -70,7 +71,8 @@ def _loaded(name: str, saved: SavedTensor | None, shape: tuple[int, ...]) -> Ten
 def _is_explained(name: str, tensor: SavedTensor) -> bool:
     """Return whether an unused tensor in a checkpoint is clearly something other than a bias saved under another name.
 
-    It is if its name does not contain `bias`, and it is a counter, a scalar or training state.
+    The result is True if the tensor's name does not contain `bias`, and the tensor is a counter, a scalar or
+    training state.
     """
     is_count = tensor.form == INTEGER or name.endswith(_COUNTERS)
     return "bias" not in name and (is_count or not tensor.shape or is_for_training(name) or is_trainer_state(name))

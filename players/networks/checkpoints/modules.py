@@ -86,7 +86,11 @@ def _may_be_added(name: str, kind: str) -> bool:
 
 
 def _settings(ours: nn.Module) -> dict[str, list[Any]]:
-    """Return the values of each layer setting that give the same results as `ours`, with the value in `ours` first."""
+    """Return the values that a pickled layer's settings, such as `padding`, may have if it is to match `ours`.
+
+    `ours` is a layer of the arena's built-in network. Each setting's name maps to a list of equivalent values, such as
+    `(1, 1)`, `1` and `same`, which begins with the value that `ours` has.
+    """
     if isinstance(ours, nn.BatchNorm2d):
         return {"eps": [ours.eps]}
     if not isinstance(ours, nn.Conv2d):

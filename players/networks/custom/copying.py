@@ -30,7 +30,7 @@ _ATOMS = (type(None), bool, int, float, str, bytes, type, torch.dtype)
 
 
 class _MissingAttribute(KeyError, AttributeError):
-    """Raised for a missing name by the copy of a dict that exposes its keys as attributes.
+    """The error for a missing attribute of a copied attribute dict (a dict in which `d.key` means `d["key"]`).
 
     The dict's own code can catch it as a `KeyError`, and `hasattr` can catch it as an `AttributeError`.
     """

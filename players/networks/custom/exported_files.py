@@ -23,7 +23,11 @@ def digest_in(data: bytes) -> str | None:
 
 
 def former_digests_in(data: bytes) -> list[str]:
-    """Return the alternative content hashes in a file that the arena exported, which earlier releases may have used."""
+    """Return the legacy content hashes that are embedded in a file that the arena exported.
+
+    These are the hashes by which earlier releases of the arena may have identified the same model. `digest_in` returns
+    the current one.
+    """
     return (_extra_file(data, DIGEST_FILE) or "").split()[1:]
 
 

@@ -231,8 +231,9 @@ def _to_array(tensor: Tensor, count: int) -> Array:
 
 
 def _to_tensor(channels: int, array: Array, batch: Tensor) -> Tensor:
-    """Convert a kernel's array [count, H, W, padded C] to a tensor [len(batch), channels, H, W], with zero padding
-    rows.
+    """Convert a CPU kernel's array [count, H, W, padded C] to a tensor [len(batch), channels, H, W].
+
+    The rows after the first `count` stand for the batch's padding, and are filled with zeros.
     """
     planes = np.zeros((len(batch), channels, *array.shape[1:3]), np.float32)
     planes[: len(array)] = array[..., :channels].transpose(0, 3, 1, 2)

@@ -31,11 +31,13 @@ def _bytewise_min(first: int, second: int) -> int:
 
 @inline
 def _sweep(costs: Array, distances: Array, step: int) -> bool:
-    """Relax every cell from the two neighbours that come before it, and return whether any distance decreased.
+    """Run one Bellman-Ford pass over the board, and return whether any cell's distance to an edge decreased.
+
+    Each cell is relaxed from the two neighbours that the pass visits before it.
 
     Args:
-        costs: Shape [36]. The markers that each cell needs.
-        distances: Shape [36]. The packed distances, which are updated.
+        costs: Shape [36]. The number of markers that the side must place on each cell to hold it.
+        distances: Shape [36]. Each cell's distances to the four edges, one per byte. They are updated in place.
         step: 1 to go through the cells forwards, or −1 to go backwards.
     """
     changes, cell = 0, 0 if step > 0 else CELLS - 1
@@ -83,10 +85,11 @@ def distance_by_cell(s: State, side: int, work: Array) -> int:
 
 @inner
 def _flood_distance(held: int, empty: int, taken: int, limit: int) -> int:
-    """Return the fewest markers that link two opposite edges, capped at `limit`, by flood fill.
+    """Return the fewest further markers that a side needs to link two opposite edges, capped at `limit`.
 
-    The other arguments are bitmasks of cells. A `held` cell costs nothing, an `empty` cell one marker, and a cell
-    `taken` by the opponent two, however many markers it has. All other cells are impassable.
+    The distance is found by flood fill. `held`, `empty` and `taken` are bitmasks of cells. A cell that the side already
+    holds (`held`) costs nothing, and an `empty` cell costs one marker. A cell that the opponent holds (`taken`) costs
+    two, however many markers are on it. All other cells are impassable.
     """
     for axis in range(2):
         start, goal = (LEFT, RIGHT) if axis else (TOP, BOTTOM)
@@ -103,11 +106,13 @@ def _flood_distance(held: int, empty: int, taken: int, limit: int) -> int:
 
 @inner
 def distance_after(s: State, side: int, cells: int, left: int) -> int:
-    """Return how many markers a side still needs to link opposite edges, after placing `left` of them on `cells`.
+    """Estimate how many more markers a side will need to link opposite edges, once it has placed this turn's markers.
 
-    `cells` is a bitmask, and the best placement is assumed.
+    `left` is the number of markers still to place in this turn, and `cells` is a bitmask of the cells on which they may
+    go. The best placement is assumed.
 
-    The result is capped at `FAR`. It is 0 if the markers can win, whether by a connection or by a fourth colony.
+    The result is capped at `FAR`. It is 0 if this turn's markers can win, whether by a connection or by a fourth
+    colony.
     """
     held, taken = s.held[side], s.held[1 - side] & ~s.colonies[1 - side]
     if side == DOCTOR:

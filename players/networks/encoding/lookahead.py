@@ -1,10 +1,10 @@
-"""One-turn reachability features for the encoding `planes-1`, which are cheap to compute but slow to learn.
+"""One-turn reachability features for the encoding `planes-1`, which a network would be slow to learn by itself.
 
 A turn begins with the choice of a *place* on the compass, a 5×5 grid. That choice gives a movement *vector* (dx, dy).
 One of the side's characters then follows a *route* of steps for that vector, and markers are placed along its trail.
 
 The features describe the cells that each side could mark in one turn, and how close that would bring it to linking
-opposite edges (its connection distance).
+opposite edges (its connection distance). They are cheap to compute.
 
 `memo` is an int64 array [2, `MEMO_ROWS`, 4] that caches results for one position. For each side, it has the `Lookahead`
 of each movement vector, and then a small hash table of the connection distance after marking a set of cells. A row
@@ -62,7 +62,10 @@ def merge(a: Lookahead, b: Lookahead) -> Lookahead:
 
 @inline
 def _remembered_distance(s: State, side: int, cells: int, left: int, memo: Array) -> int:
-    """Return `distance_after`, from `memo` if it is there. Routes that differ only in their last step share a trail."""
+    """Return the result of `distance_after`, cached in `memo`.
+
+    Caching helps because movement routes that differ only in their last step can mark the same `cells`.
+    """
     key = cells << 3 | left
     row = memo[side, VECTORS + key % _TRAIL_SLOTS]
     if row[0] != key:

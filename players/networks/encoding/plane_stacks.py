@@ -26,8 +26,9 @@ _OWN_TRAILS, _REPLY_TRAILS, _REPLY_PLACES, _OWN_URGENCY, _REPLY_URGENCY = 4, 5, 
 def _rules_row(states: Array) -> list[Array]:
     """Return the feature arrays from which the input encoding `rules-1` is built, for a `STATE` array [N].
 
-    They are a zero for padding [N], and the features of the board [N, 6, 6, 32], the compass places [N, 25, 14] and the
-    tokens and legal places [N, 25, 5].
+    There are four arrays: zeros [N], for padding; the board's features [N, 6, 6, 32]; the features of each place on the
+    5×5 compass [N, 25, 14]; and flags [N, 25, 5] for each place. The flags show whether the place is legal, holds the
+    mover's token, holds the opponent's token, was chosen in this turn, or is the origin of this turn's movement vector.
     """
     board, _, _, places = planes.encode(states)
     tokens, mover, rows = states["tokens"], states["mover"], np.arange(len(states))
@@ -46,7 +47,11 @@ def _lookahead_row(states: Array) -> list[Array]:
 
 
 def _columns(*shapes: tuple[int, ...]) -> list[Array]:
-    """Return an index array for each shape, giving each element's column when all arrays are flattened and joined."""
+    """Return the column that each feature has in a position's flat feature row.
+
+    The row is made by flattening and concatenating arrays of the given `shapes`. The result has one integer array of
+    each shape, which holds the column indices of that array's elements.
+    """
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     return [np.arange(end - math.prod(shape), end).reshape(shape) for shape, end in zip(shapes, ends, strict=True)]
 

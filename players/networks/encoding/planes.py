@@ -100,7 +100,10 @@ def encode_side(s: State, side: int, board: Array, summary: Array, work: Array) 
 
 @inline
 def urgency(distance: int) -> float:
-    """Map the number of markers that a side still needs to link opposite edges to (0, 1], where 1 means none."""
+    """Return a score in (0, 1] for how close a side is to winning by linking opposite edges.
+
+    `distance` is the number of markers that the side still needs. The score is 1 if it needs no more.
+    """
     return 1 / (1 + distance)
 
 
@@ -117,7 +120,8 @@ def encode_places(s: State, legal: int, cover: Array, facts: Array, memo: Array)
 
     Returns:
         The `Lookahead` of the mover's routes over all places, and that of the opponent's replies. The distance in the
-        second is the opponent's connection distance after the mover's safest place.
+        second is the number of markers that the opponent would still need to link opposite edges after its best reply,
+        if the mover chooses the place that makes this number largest.
     """
     all_own, all_replies, safest = no_lookahead(), no_lookahead(), 0
     while legal:

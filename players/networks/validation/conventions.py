@@ -188,10 +188,10 @@ def _policy_form(policy: Tensor, declared: PolicyForm | None, doubts: list[str])
 
 
 def _masked_entries(policy: Tensor) -> Tensor:
-    """Return a boolean tensor [N, 61] that shows which entries of a policy output [N, 61] mark illegal actions.
+    """Return a boolean tensor [N, 61] that is true where a policy output [N, 61] masks an action as illegal.
 
-    Normally these are the entries of −100 or less. Every negative entry counts if the network seems to use one fixed
-    number such as −1 as its mark, or if the other entries of each row sum to 1.
+    Normally the masked entries are those of −100 or less. In two cases, every negative entry is treated as masked: if
+    the network seems to mask with one fixed number, such as −1, or if the non-negative entries of each row sum to 1.
     """
     is_low, is_negative = policy <= _BELOW_ANY_LOGIT, policy < -_ROUNDING
     has_one_mark = len(policy[is_negative & ~is_low].unique()) == 1 and (policy > 0).any()

@@ -83,8 +83,10 @@ def mismatch(
 
 
 def _comparable(rows: Array, layout: Layout | None) -> Array:
-    """Clip network outputs [N, 62] for comparison: values to ±1, and logits to the range that the policy
-    can express.
+    """Clip network outputs [N, 62] so that they can be compared.
+
+    Values are clipped to ±1. Logits are clipped to the range in `_RESOLVED_LOGITS`, which is what the network's form of
+    policy output, such as logits or probabilities, can represent accurately.
     """
     low, high = _RESOLVED_LOGITS[layout.conventions.policy_form if layout and layout.conventions else "logits"]
     return np.column_stack([rows[:, :ACTIONS].clip(low, high), rows[:, ACTIONS].clip(-1, 1)])

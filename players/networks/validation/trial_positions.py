@@ -73,8 +73,9 @@ def decided_positions() -> Positions:
 def make_games() -> bytes:
     """Generate the contents of `SHIPPED_GAMES`: games in which alpha-beta search beats a random player.
 
-    In each game, the winner has a clear lead in the number of marked cells before the last turn. A lead in the number
-    of markers would be misleading, because weak networks infer the side to move from it.
+    In each game, the winner has a clear lead before the last turn. The lead is counted in cells that hold a side's
+    markers, not in markers, of which a cell can hold several. A lead in markers would be misleading, because weak
+    networks infer the side to move from the marker counts.
     """
     doctors, plagues = (filter(None, map(partial(_one_sided_game, winner), itertools.count())) for winner in Side)
     pairs = itertools.islice(zip(doctors, plagues, strict=True), _GAMES_FOR_EACH_WINNER)
@@ -82,7 +83,11 @@ def make_games() -> bytes:
 
 
 def _one_sided_game(winner: Side, number: int) -> Game | None:
-    """Play game `number` with alpha-beta as `winner`, and return it if that side wins with a clear lead, else None."""
+    """Play a game between alpha-beta search, which takes the side `winner`, and a random player.
+
+    `number` seeds the set-up and both players. Return the game if `winner` wins and led by at least `_LEAST_LEAD`
+    marked cells before the last turn. Otherwise return None.
+    """
     from players.tactics.alphabeta import best_turn  # Imported late, so that validation compiles no search.
 
     setup = random_setup(0, number)

@@ -43,9 +43,10 @@ def _pool(features: Array, channels: int, summary: Array, out: Array) -> None:
 def _score(
     hidden: Array, context: Array, extra: Array, weights: Array, bias: Array, work: Array, logits: Array
 ) -> None:
-    """Turn one position's hidden units [actions × `PANEL`] into `logits` [actions].
+    """Compute one position's policy `logits` [actions] from the policy head's hidden units [actions × `PANEL`].
 
-    `context` [`PANEL`] is added to every action's units, and then `extra` [actions × `PANEL`] unless that is empty.
+    `context` [`PANEL`] is added to every action's units, and then `extra` [actions × `PANEL`] unless that is empty. A
+    ReLU and the output layer (`weights` and `bias`) follow. `hidden` is modified in place.
     """
     for action in range(len(logits)):
         _add(hidden[action * PANEL :], context)

@@ -67,7 +67,11 @@ def match_rows_to_weights(code: VectorCode, rows: Value, count: Value, width: Va
 
 
 def _rows_in_16_bits(code: VectorCode, rows: Value, count: Value, width: Value, vectors: Value, depth: Value) -> None:
-    """Emit the conversion for `match_rows_to_weights`, as two loops so that no row waits for a square root."""
+    """Emit the in-place conversion of float32 rows to 16-bit block floating point, for `match_rows_to_weights`.
+
+    One loop computes each row's scale, which takes a square root, and a second loop rounds the rows to int16. With a
+    single loop, the CPU would stall on each row until its square root was ready.
+    """
     builder = code.builder
     scales = builder.alloca(rows.type.pointee, count)
     with code.loop(count) as number:

@@ -60,9 +60,9 @@ class VectorCode:
 
     @contextmanager
     def loop(self, count: Value | int) -> Iterator[Value]:
-        """Emit the block's code as a loop that runs `count` times, and yield its index.
+        """Emit a loop that runs `count` times, and yield its index. The code emitted in the `with` block is its body.
 
-        LLVM is told not to unroll the loop, which would make it run out of registers.
+        LLVM is told not to unroll the loop, because the unrolled code would run out of registers.
         """
         with cgutils.for_range(self.builder, _integer(count)) as loop:
             yield loop.index
