@@ -24,13 +24,14 @@ class StrengthCurve:
 
     Attributes:
         name: The name of the run or the network.
-        table_group: The group of the Elo table.
+        table_group: The number of the Elo table's group (a set of entrants that games connect) that holds its entrants.
         points: The x value of each of its rated entrants, keyed by name.
         span: The first and the last x that the curve covers. It is never extrapolated.
         fitted: The entrants whose ratings `curve` was fitted to, in the order of its smoother's columns.
         curve: The posterior of the curve.
-        weights_at: Maps x values, of shape [k], to the weights on the knots that evaluate it, of shape [k, knots].
-        most_sims: For a network, the simulations of its last point.
+        weights_at: Maps x values, of shape [k], to the interpolation weights on the knots of `curve` that give the Elo
+            at those values, of shape [k, knots].
+        most_sims: For a network, the number of search simulations at its largest budget. None for a training run.
     """
 
     name: str

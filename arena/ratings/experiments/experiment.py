@@ -4,7 +4,7 @@ The curves share one x axis, such as training steps, and can be evaluated at any
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -50,6 +50,7 @@ class Experiment:
         groups: The curves of each group, keyed by the attribute's value, or by the curve's name.
         left_out: The runs or networks that are in no group, keyed by name, each with the reason as a phrase.
         keys: The attributes by which these runs or networks could be grouped.
+        sims: The number of search simulations with which each entrant plays, keyed by name, if it has one.
     """
 
     table: RatingTable
@@ -58,6 +59,7 @@ class Experiment:
     groups: dict[AttributeValue, list[StrengthCurve]]
     left_out: dict[str, str] = field(default_factory=dict)
     keys: Sequence[str] = ()
+    sims: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def curves(self) -> list[StrengthCurve]:
@@ -105,7 +107,12 @@ class Experiment:
         return [self.estimates_at(x).mean(self.indices(curves)) for x in xs]
 
     def _estimates(self, weights: list[Array]) -> RunEstimates:
-        """Estimate one weighted sum of each curve's knots. `weights` has an array of shape [knots] for each curve."""
+        """Estimate one quantity for each Elo curve, such as its Elo at some x, with the covariance of the estimates.
+
+        Args:
+            weights: For each of `self.curves`, an array of shape [knots]. The quantity is the sum of the piecewise
+                linear curve's values at its knots, with these weights.
+        """
         pairs = list(zip(weights, (each.curve for each in self.curves), strict=True))
         # Different curves are correlated only through the errors of their ratings, which come from one joint fit.
         on_ratings = linalg.block_diag(*(own @ curve.smoother for own, curve in pairs))
@@ -154,7 +161,8 @@ def experiment_of(
             groups.setdefault(value, []).append(linked[name])
         else:
             left_out[name] = f"until {command('rate')} links them to the others by games"
-    return Experiment(standings.table, axis, by, groups, left_out, grouping_keys(settings))
+    sims = {name: entrant.sims for name, entrant in standings.entrants.items() if entrant.sims is not None}
+    return Experiment(standings.table, axis, by, groups, left_out, grouping_keys(settings), sims)
 
 
 def _run_curves(

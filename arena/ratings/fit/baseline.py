@@ -39,9 +39,11 @@ rated, and must not outvote one or two networks.
 def baseline_weights(fit: Fit, candidates: Array, built_ins: Array) -> Array | None:
     """Compute each player's weight in the baseline that confidence intervals are measured against.
 
-    Only the main subgroup of `candidates`, the one with most votes, gets any weight. A player's weight falls if it has
-    few games. It also falls with the square of the variance of its difference from the centre, so poorly rated players
-    hardly count.
+    Only one subgroup (players that have all scored against each other, directly or through others) gets any weight.
+    It is the one whose members in `candidates` have the largest total vote, where a player's vote grows with its number
+    of games. A player's weight falls if it has few games. It also falls with the square of the variance of its
+    difference from the centre, the member whose differences from the others are best known. So players with imprecise
+    ratings hardly count. The module's docstring has the formulas.
 
     Args:
         fit: The joint fit.

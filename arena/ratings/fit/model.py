@@ -145,7 +145,8 @@ class RatingModel:
         Args:
             scored: Shape [pairings]. Doctor's total points.
             precision: Shape [parameters]. The prior's inverse variance, on the log-odds scale.
-            start: Shape [parameters]. An initial guess in log-odds, which must have the held differences.
+            start: Shape [parameters]. An initial guess in log-odds. Any rating differences that the constructor's
+                `held` argument fixes must already have their fixed values.
 
         Returns:
             Shape [parameters], in log-odds.
@@ -169,9 +170,10 @@ class RatingModel:
         return strengths
 
     def _curvature(self, expected: Array, precision: Array) -> sparse.coo_array:
-        """Return the negative Hessian of the log-posterior in the free values, as a sparse square matrix.
+        """Return the negative Hessian of the log-posterior with respect to the free parameters, as a sparse matrix.
 
-        It is the sum of a 3×3 block for each pairing and the prior's diagonal. The arguments are as for `covariance`.
+        Players whose Elo differences are held fixed share one free parameter. The matrix is square, and is the sum of
+        the prior's diagonal precision and one 3×3 block per pairing. The arguments are as for `covariance`.
         """
         values = np.outer(self.information(expected), np.outer(_SIGNS, _SIGNS))
         rows, columns = np.repeat(self._free_columns, 3, 1), np.tile(self._free_columns, 3)
@@ -179,10 +181,18 @@ class RatingModel:
         return sparse.coo_array((np.append(values, precision), indices))
 
     def _find_subgroups(self, leader: Array) -> Array:
-        """Label each player with its subgroup: the players that have all scored against each other, directly or not.
+        """Find the subgroups: the strongly connected components of the graph of which player scored against which.
+
+        The graph has an edge from A to B if A won or drew a game against B. Two players are in the same subgroup if a
+        path leads from each to the other. Players whose Elo differences are held fixed, such as several anchors, are
+        also joined in both directions, so they always share a subgroup.
 
         Args:
-            leader: Shape [players], int. The first player of each player's held set, or the player itself.
+            leader: Shape [players], int. For a player in one of the constructor's `held` sets, whose Elo differences
+                are fixed, the lowest player index in that set. For any other player, its own index.
+
+        Returns:
+            Shape [players], int. Each player's subgroup, numbered from 0.
         """
         won, lost, players = self.scored > 0, self.scored < self.played, np.arange(len(leader))
         scorers = np.concatenate([self.doctor[won], self.plague[lost], players, leader])

@@ -65,8 +65,8 @@ class _Sweeps:
         allowance: An amount added to −log(probability) at every level, which loosens the bounds.
 
     Attributes:
-        falls: Shape [sweeps, len(_CHANCES)]. How far the winners' lead can fall, in log-odds, before the sweep has only
-            that probability.
+        falls: Shape [sweeps, len(_CHANCES)]. For each probability in `_CHANCES`, how far the winners' lead must drop
+            below its fitted value, in log-odds, for their chance of winning every game to equal that probability.
         leads: Sparse, shape [sweeps, parameters]. The contrast that each sweep bounds: its winners' mean lead.
     """
 

@@ -97,8 +97,10 @@ class Design:
         Args:
             goals: Shape [contrasts]. The variances to reach, in squared log-odds. Infinity ignores a contrast.
             max_pairs: Stop once the whole design has this many pairs.
-            chains: Whether to value a pairing by its first game, ignoring diminishing returns. Without this, a chain of
-                close pairings would never be started, since each link is worth little until the others exist.
+            chains: Whether to score a pairing by the benefit of its first game, ignoring the diminishing returns of
+                later ones. This lets the planner connect two distant entrants through a chain of evenly matched
+                pairings (A plays B, B plays C, and so on). Otherwise it would never start such a chain, since each link
+                is worth little until the others exist.
         """
         picks = 0
         for step in count():

@@ -57,7 +57,8 @@ class FieldPrior:
         basis: Shape [n, m]. The matrix B.
         kernels: Shape [kernels, m, m]. The grid of covariances of the knots, in squared log-odds.
         scatters: Shape [settings, n]. The grid of each contender's own variance, in squared log-odds.
-        loose_precision: Shape [n, n]. The precision of one wide Gaussian prior, for finding a point to expand about.
+        loose_precision: Shape [n, n]. The precision matrix of a single wide Gaussian prior. It is used to fit the
+            strengths at which Laplace's method takes its quadratic approximation of the log-likelihood.
     """
 
     def __init__(self, names: Sequence[str], runs: Sequence[Sequence[str]]) -> None:

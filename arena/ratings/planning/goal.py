@@ -25,9 +25,10 @@ class Goal:
         predecessors: Maps an entrant to another that is probably about as strong. It only guides the pairings.
         guesses: Rough Elo values on a common scale, such as `LADDER`. They only guide the pairings.
         costs: The time that each entrant takes for its side of a game, in any one unit.
-        min_round: The number of pairs that a small round is padded to. Fewer leave the workers' batches underfilled.
+        min_round: The number of game pairs up to which a small round is padded with extra games. With fewer pairs, the
+            workers' batches would be underfilled.
         step: The factor by which one round should narrow the margins that are too wide.
-        min_share: The fewest pairs for which it is worth loading a pairing's networks.
+        min_share: The fewest game pairs to give one pairing at a time. Fewer are not worth loading its networks for.
     """
 
     targets: Sequence[str]

@@ -129,9 +129,11 @@ def linking_pairs(state: RaceState, pending: Mapping[Pairing, int], random: np.r
 
 
 def racing_pairs(state: RaceState, pairs: int, random: np.random.Generator) -> dict[Pairing, int]:
-    """Share some pairs of games among the current favourite and the contenders that may be stronger.
+    """Allocate the next pairs of games in the search for the strongest entrant.
 
-    They play each other, so that a game measures two of them. The expected loss must be above zero.
+    The games go to the current favourite (`state.pick`) and to the contenders that may be stronger than it. These
+    entrants play each other, so that each game gives information on two of them. `state.expected_loss`, the expected
+    Elo by which the favourite trails the truly strongest contender, must be above zero.
 
     Args:
         state: The state of the race.

@@ -125,7 +125,8 @@ def _aims(needs: Needs, expected_variances: Array, step: float) -> tuple[Array, 
         step: The factor by which to narrow the expected margins.
 
     Returns:
-        The margins to reach, and the narrower ones that padding a small round may reach. Both have shape [n], in Elo.
+        Two arrays of shape [n], in Elo. The first holds the margins to reach. The second holds narrower margins to aim
+        at if the round has too few games, and is padded with extra ones up to `Goal.min_round` pairs.
     """
     excess = needs.margins / needs.errors
     is_last = excess <= _LAST_STEP

@@ -53,10 +53,11 @@ class Scope:
 
     @classmethod
     def for_play(cls, play_setup: bool) -> Self:
-        """Return a selection of games to rate that includes the kinds of game that a tournament or training run plays.
+        """Return the default scope, widened if necessary so that a tournament's or training run's own games are rated.
 
         Args:
-            play_setup: Whether the players of those games make the set-up themselves.
+            play_setup: Whether the players in that tournament or run make the set-up themselves. The default scope
+                leaves such games out.
         """
         return cls(include=GameFlags.PLAYED_SETUP if play_setup else GameFlags.ORDINARY)
 
@@ -77,7 +78,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class Standings:
-    """A fitted rating table, with the database's facts about its entrants and about the games that were left out.
+    """The Elo ratings fitted to the stored games, with details of the entrants and counts of the games not rated.
+
+    Three attributes count games that are not in the fit: `repeats`, `voids` and `left_out`. None of them counts the
+    games of a tournament that `scope` does not select.
 
     Attributes:
         table: The ratings.
@@ -85,10 +89,20 @@ class Standings:
         families: The name of each family of starting positions, by its index in the table.
         entrants: Every stored entrant, keyed by name.
         lineages: Each checkpoint's run and parent, keyed by name.
-        repeats: For each entrant, the number of games left out for being identical to another game.
-        forfeits: For each entrant, the number of games lost by forfeit.
-        voids: The number of void games, keyed by the entrant at fault, or by None if no entrant was.
-        left_out: The number of games left out, keyed by reason: a value of `--include`, `unrated` or `unnamed`.
+        repeats: For each entrant, the number of its games that were not rated because they duplicate a rated game, with
+            the same players, set-up and actions. Each duplicate is counted for both of its players.
+        forfeits: For each entrant, the number of games that it lost by forfeit. These games are rated.
+        voids: The number of void games, which a crash or a freeze interrupted. The key is the name of the entrant at
+            fault, or None if no entrant was at fault.
+        left_out: The number of finished games that were not rated because of their kind, keyed by reason. A reason with
+            no games has no key, and a game with several reasons may be counted under more than one. The games of
+            entrants in `scope.exclude` are not counted. The reasons are:
+
+            - `people`: a person played one side. `--include people` rates these games.
+            - `played-setup`: the players made the set-up themselves. `--include played-setup` rates these games.
+            - `unrated`: the game has the flag `GameFlags.UNRATED`, for example because it began from a position of
+              another game.
+            - `unnamed`: a player's name is unknown, or the same entrant played both sides.
         gating_games: For each entrant, the number of its rated games that were played in sequential tests.
         gates: The checkpoints' gate matches with their verdicts. Empty until `with_gates` loads them.
         selection: The rows to show, or None to show all.
@@ -265,7 +279,8 @@ def fit_scores(
         name_of: The entrants' names, keyed by id.
         everyone: The entrants, keyed by name.
         prior, anchor: As for `rate`.
-        has_pool: Whether the baseline is drawn only from the pool of active entrants.
+        has_pool: Whether the baseline (the weighted mean rating that confidence intervals are measured against) is
+            drawn only from the pool, the entrants that `arena rate` can schedule.
         playable: The only entrants that the planner may schedule. If given, the baseline is drawn from these.
 
     Returns:

@@ -248,8 +248,9 @@ class RatingTable:
     def design_effect(self) -> float:
         """The design effect: the median ratio of the variance clustered by set-up to that of independent games.
 
-        It is 1 unless most ratings are within `MAX_GAUSSIAN_SD`. The intervals of entrants with very few games are
-        wider for other reasons than clustering, such as their few degrees of freedom.
+        It is taken to be 1 if the ratings' median standard error, assuming independent games, is above
+        `MAX_GAUSSIAN_SD` Elo. The entrants then have very few games, and their intervals are widened by other things
+        than clustering, such as having few degrees of freedom.
         """
         independent = self.contrasts.variances(self.fit.covariance) * ELO**2
         is_ordinary = np.array([bound is None for bound in self.estimates.bound]) & (independent > 1e-9)
@@ -332,8 +333,9 @@ class RatingTable:
         return scores
 
     def _by_seats(self, by_pairing: Array) -> Array:
-        """Sum values of shape [pairings] into an [n, n] matrix indexed by Doctor and Plague, over all starting
-        positions.
+        """Sum one value per pairing of the rating model (shape [pairings]) into a matrix of shape [n, n].
+
+        Entry [i, j] is the total for entrant i as Doctor against entrant j as Plague, over all starting positions.
         """
         n, model = len(self.names), self.fit.model
         return np.bincount(model.doctor * n + model.plague, by_pairing, n * n).reshape(n, n)
@@ -355,7 +357,7 @@ class RatingTable:
     def _find_groups(self) -> Array:
         """Return each entrant's group (its connected component in the graph of games), with shape [n].
 
-        Groups are numbered from 1: the anchor's, then largest first.
+        Groups are numbered from 1. The anchor's group comes first, and the others follow from largest to smallest.
         """
         model, anchors = self.fit.model, np.flatnonzero(self._is_anchor)
         labels = components(len(self.names), np.r_[model.doctor, anchors[:-1]], np.r_[model.plague, anchors[1:]])
@@ -369,7 +371,10 @@ class RatingTable:
         return {first + int(i): float(self._pinned_elo[i]) for i in np.flatnonzero(self._is_anchor & present)}
 
     def _measure(self, fit: Fit, present: Array, first: int = 0) -> tuple[Array, Array, Contrasts]:
-        """Shift a fit to the table's zero, and choose the weighted mean that each interval is measured against.
+        """Convert a fit's ratings to the Elo that the table shows, and choose each confidence interval's baseline.
+
+        Each connected group's ratings are shifted so that its anchors have their fixed Elo, or so that its mean is 0 if
+        it has no anchor. A baseline is the weighted mean rating that an interval is measured against.
 
         Args:
             fit: The ordinary fit, or the fit with separate players for Doctor and Plague.

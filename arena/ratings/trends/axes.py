@@ -40,7 +40,7 @@ class XAxis:
 
     @property
     def is_budget(self) -> bool:
-        """Whether the axis measures search, and not training."""
+        """Whether the axis is a search budget (simulations or CPU time per turn) rather than training progress."""
         return self.key in BUDGETS
 
     @property

@@ -137,10 +137,22 @@ def at_equal_progress(table: RatingTable, trends: Sequence[Trend], axes: Sequenc
 
 
 def _standing_at(table: RatingTable, trends: list[Trend], new: set[str], axis: Axis, value: float) -> Conclusion:
-    """Return a conclusion on which run leads at one point of an axis.
+    """Compare training runs by their smoothed Elo at equal progress, such as step 600, and say which is strongest.
 
-    The text gives the leader's lead over the runner-up, over any run that is not significantly behind, and over the
-    runs in `new`, which no earlier conclusion has compared.
+    The conclusion's text names the highest-rated run. It gives that run's Elo lead over the second-highest run, over
+    every run that is not significantly weaker, and over every run in `new`.
+
+    Args:
+        table: The ratings.
+        trends: The smoothed Elo curves of two or more runs, all of which cover `value`.
+        new: The names of the runs that no earlier conclusion has compared.
+        axis: The measure of training progress, such as `step` or `generation`.
+        value: The point on `axis` at which to compare the runs.
+
+    Returns:
+        A conclusion whose claim is `AHEAD` if the highest-rated run is significantly stronger than every other. The
+        claim is `LEVEL` if some of its leads are not significant, and the 95% intervals of those leads all end below
+        `NEGLIGIBLE` Elo. Otherwise it is `UNKNOWN`.
     """
     top, *others = sorted(trends, key=lambda trend: -trend.ratings(trend.weights_at(axis, value))[0].elo)
     leads = {other.run: lead_at(table, top, other, axis, value) for other in others}

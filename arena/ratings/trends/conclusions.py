@@ -205,9 +205,11 @@ class Conclusions:
             yield f"To find out {question}, run {command_to_halve(margin, names)}."
 
     def _how_to_rate(self, unrated: int) -> str:
-        """Say how to rate the unrated checkpoints, with a time limit if a plain `rate` would have much else to do.
+        """Return advice on which command to run to rate the checkpoints that have no rating. `unrated` is their number.
 
-        A plain `rate` also narrows every wide interval, of which `rate --minutes` leaves many.
+        The advice is a plain `arena rate` if few checkpoints are unrated and no active checkpoint has a wide confidence
+        interval. Otherwise it is `arena rate --minutes`, which has a time limit. A plain `rate` could then take long,
+        because it also narrows every wide interval, and an earlier `rate --minutes` leaves many intervals wide.
         """
         active = [row.rating for row in self.rows if row.name not in self._retired]
         if unrated <= _MAX_TO_RATE and not any(rating and rating.margin > defaults.ERROR for rating in active):

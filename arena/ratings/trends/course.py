@@ -109,7 +109,10 @@ def _unchanged_champion(trend: Trend) -> Conclusion | None:
 
 
 def _final_stretch_start(trend: Trend) -> float:
-    """Return the progress at which the last `FINAL_STRETCH` of the trend begins."""
+    """Return the training progress at which the final part of a run's smoothed Elo curve begins.
+
+    That part covers the fraction `FINAL_STRETCH` of the curve's range of progress.
+    """
     end = trend.x(trend.last)
     return end - FINAL_STRETCH * (end - trend.x(trend.fitted[0]))
 

@@ -28,7 +28,7 @@ class Trend:
 
     Attributes:
         run: The run's name.
-        group: The group of the Elo table.
+        group: The number of the Elo table's group (a set of entrants that games connect) that holds these checkpoints.
         rows: The run's rated checkpoints in this group whose progress is known, in order.
         line: The checkpoints of `rows` on the line of descent, which leaves out rejected candidates.
         fitted: The checkpoints of `line` that the curve is fitted to, which leaves out regressions.
@@ -128,8 +128,8 @@ def fit_trends(
         table: The ratings.
         rows: The checkpoints, in each run's order.
         lineages: Their lineages, keyed by name.
-        axis: An attribute at which the trends should also be readable, in the runs through which it rises. It does not
-            change the trends.
+        axis: An extra x axis on which the curves can be evaluated, such as an attribute that holds training hours. A
+            run gets this axis only if its values never decrease and are not constant. It does not affect the fit.
     """
     for run, own in rows_by_run(rows).items():
         if run is None or not (progress := progress_of(own)):
