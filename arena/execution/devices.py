@@ -47,8 +47,10 @@ class DevicePlan:
 
 
 def plan_devices(entrants: ResolvedEntrants, settings: ExecutionSettings, emit: Emit) -> DevicePlan:
-    """Choose the device of each worker. Workers take the GPUs in turn, and one core is left free for each
-    GPU's server.
+    """Choose the device, the CPU or a GPU, on which each worker's networks are evaluated.
+
+    GPUs are assigned to the workers round-robin. Unless the `workers` option is given, one core is left free for each
+    GPU's inference server.
     """
     networks = _gpu_networks(entrants)
     largest = _largest(networks)
@@ -74,7 +76,7 @@ def _largest(networks: list[NetworkSpec]) -> NetworkSpec | None:
 
 
 class DeviceChooser:
-    """`plan_devices` for the successive calls of one pool.
+    """A cache of the result of `plan_devices`, kept across the `Arena` calls that share one process pool.
 
     Probing the GPUs and starting an inference server take seconds. So the previous plan is kept as long as the options
     and the size of the largest network are the same, and the servers were sized for at least as many networks.

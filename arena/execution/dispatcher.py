@@ -1,6 +1,6 @@
-"""Starting games. Each fixture (a scheduled game) is assigned to the processes that play for its two entrants, as soon
-as
-both have room for another game.
+"""Starting scheduled games (fixtures).
+
+Each fixture is assigned to the processes that play for its two entrants, as soon as both have room for another game.
 """
 
 import time
@@ -106,7 +106,10 @@ class Dispatcher:
         return len(games)
 
     def _start_a_wave(self) -> bool:
-        """Start the games that each pairing has due. Return whether any started and there may be room for more."""
+        """Make one pass over the next pairings in the schedule, and start the games that each has due, if they fit.
+
+        Return whether another pass is worthwhile: at least one game was started, and the workers are not yet full.
+        """
         workers_are_full, before = False, len(self.active)
         for pairing in self.next_pairings():
             is_ordinary = self._slots.suspects.isdisjoint(pairing) and not self.external.among([pairing])

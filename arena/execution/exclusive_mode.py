@@ -6,7 +6,7 @@ import torch
 
 
 def is_exclusive(device: str) -> bool:
-    """Ask the driver about one card, such as `cuda:0`.
+    """Return whether the driver reports that a GPU, such as `cuda:0`, is in exclusive-process compute mode.
 
     The card is named by its UUID, because `nvidia-smi` numbers all cards and ignores `CUDA_VISIBLE_DEVICES`.
     """

@@ -156,7 +156,10 @@ class ProcessPool(ProcessGroup):
         return control.Admit(credentials, silence_limit, bool(settings["audit"]))
 
     def _admit_to_running_referee(self) -> bool:
-        """Send the admission, and return whether the referee confirmed it. Until then it would refuse a `hello`."""
+        """Tell the running referee who may play in this call, and return whether it confirmed that in time.
+
+        Until the referee has confirmed, it would refuse the `hello` message with which those entrants' clients log in.
+        """
         self.referee.send(self.admission())
         deadline = time.monotonic() + _ADMISSION_SECONDS
         while self.referee in self.children and time.monotonic() < deadline:

@@ -52,7 +52,7 @@ class Fixture:
 
 @dataclass(slots=True)
 class _Portion:
-    """The fixtures of one pairing in one wave."""
+    """The queued games (fixtures) of one pairing of entrants at one priority level (wave)."""
 
     sources: deque[Iterator[Fixture]] = field(default_factory=deque)
     count: int = 0
@@ -61,9 +61,8 @@ class _Portion:
 class Schedule:
     """A queue of fixtures, grouped by pairing. Fixtures are created lazily, so a long tournament needs no extra memory.
 
-    Each fixture belongs to a wave. All fixtures of one wave are due before any fixture of the next wave, which keeps
-    the
-    pairings at about the same stage.
+    Each fixture belongs to a *wave*, a numbered priority level. All fixtures of one wave are due before any fixture of
+    the next wave, which keeps the pairings at about the same stage.
     """
 
     def __init__(self, fixtures: Iterable[Fixture] = ()) -> None:

@@ -93,8 +93,9 @@ class ResolvedEntrant:
         return torch_threads(1)
 
     def waiting_message(self, seconds: float, endpoint: str | None) -> str | None:
-        """Return the words that follow "Waiting for" after an absence of `seconds`, or None if it is too early to say
-        so.
+        """Return the text that tells the user that play is waiting for this entrant to connect.
+
+        The text follows the words "Waiting for". It is None if an absence of `seconds` is too short to report.
         """
         return None
 
@@ -166,7 +167,11 @@ class Executor(Protocol):
 
 
 def played_on(seats: Iterable[tuple[ResolvedEntrant, str]]) -> PlayedOn:
-    """Return the device and the arithmetic of a game's networks, given each hosted entrant with its worker's device."""
+    """Return the device on which a game's networks ran, and a label for their floating-point arithmetic.
+
+    The label identifies what determines the rounding, and so whether a replay can give the same moves. `seats` holds
+    each entrant that a worker process plays for, with that worker's device.
+    """
     networks = [(entrant.agent, device) for entrant, device in seats if entrant.agent and entrant.all_weights]
     if not networks:
         return PlayedOn()

@@ -18,7 +18,7 @@ class Watchdog:
         self._steps, self._stepped_at, self._socket_checked_at = 0, 0.0, 0.0
 
     def restart(self) -> None:
-        """Start timing the standstill from now."""
+        """Reset the timer that measures how long no game has made a move."""
         self._stepped_at = self._clock.now()
 
     def stalled_processes(self) -> Iterator[tuple[ChildProcess, str]]:
@@ -35,7 +35,9 @@ class Watchdog:
         return self._pool.has_lost_socket
 
     def standstill(self, is_waiting: bool) -> float | None:
-        """Return the seconds since any game moved, if that is too long although every process is alive.
+        """Detect a hang in which every process is alive but no game makes a move.
+
+        Return the seconds since the last move if they exceed the allowed time, and otherwise None.
 
         Args:
             is_waiting: Whether an external entrant that has games due has not joined yet.

@@ -120,7 +120,10 @@ class WorkerSlots:
         return found
 
     def make_room(self, slot: WorkerSlot, names: set[str]) -> tuple[list[str], list[str]]:
-        """Mark `names` as loaded in a slot. Return the idle entrants that must be unloaded first, and those to load."""
+        """Record that a slot's worker is to host the entrants `names`, evicting idle entrants if necessary.
+
+        Return two lists: the idle entrants that the worker must unload first, and the entrants that it must then load.
+        """
         everyone = slot.loaded | names
         can_stay = self._fits(everyone) and self.suspects.isdisjoint(everyone)
         to_unload = [] if can_stay else sorted(slot.loaded - slot.playing - names)

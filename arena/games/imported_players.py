@@ -175,7 +175,10 @@ class ImportedPlayers:
         return NameClash([base], [base]) if is_registered and not is_typed else None
 
     def _unstored(self, name: str) -> Entrant | None:
-        """Return the built-in, or the copy such as `NAME~2`, that `name` denotes even without a database row."""
+        """Return the entrant that `name` denotes even without a database row of its own, or None if there is none.
+
+        Such a name is that of a built-in player, or of a copy of an entrant with other random seeds, such as `NAME~2`.
+        """
         base = builtins.original(name)
         builtin = builtins.builtin(base)
         original = self._matcher.named(base) or (builtin.entrant if builtin else None)

@@ -34,7 +34,8 @@ class TournamentInfo(Result):
         stopped: Whether the latest invocation was interrupted, or failed, before it had finished.
         played: If it is running or stopped, the number of games that the latest invocation has played.
         expected: The number of games that this invocation expects to play in all, or None if that is unknown.
-        status: Its words on how far it has got, such as the widest interval and the target, or None.
+        status: The status text beside that invocation's progress bar, such as the widest confidence interval and the
+            target error, or None.
         seconds_left: If it is running, the estimated remaining time, or None if there is no estimate.
         resume: If it is stopped, the command that resumes it.
     """
@@ -96,7 +97,10 @@ def describe(store: Store, tournament: Tournament) -> tuple[TournamentInfo, Matc
 
 
 def with_activity(store: Store, info: TournamentInfo) -> TournamentInfo:
-    """Return a summary whose fields from `running` on are up to date. This is cheap, unlike `describe`."""
+    """Return a copy of a tournament's summary with its live progress refreshed. This is cheap, unlike `describe`.
+
+    The refreshed fields are `running`, `stopped`, `played`, `expected`, `status`, `seconds_left` and `resume`.
+    """
     lock = tournaments.lock_name(info.name)
     # The lock is tested on both sides of the read, so that a call that starts or ends meanwhile does not seem stopped.
     was_running, progress = store.is_running(lock), tournaments.progress_of(store, info.name)
@@ -118,7 +122,10 @@ def with_activity(store: Store, info: TournamentInfo) -> TournamentInfo:
 
 
 def _has_plan(store: Store, name: str) -> bool:
-    """Return whether a tournament can be resumed. It loses its plan when too many of its entrants are removed."""
+    """Return whether a tournament has a stored plan (its entrants and amount of play), and so can be resumed.
+
+    The plan is deleted when too many of the tournament's entrants are removed.
+    """
     return bool((stored := tournaments.find(store, name)) and stored.plan)
 
 

@@ -79,7 +79,7 @@ def remove_tournament(store: Store, name: str, for_real: bool) -> Removal:
 
 
 def _check_not_a_side_of_another(store: Store, name: str) -> None:
-    """Raise `UsageError` if the entrant plays Doctor or Plague for an entrant that combines two others."""
+    """Raise `UsageError` if the entrant is part of a composite entrant, which has a different player for each side."""
     for whole in roster.registered(store):
         if name in (roster.name_with_identity(store, split_variant(side)[0]) for side in whole.sides or ()):
             raise UsageError(

@@ -69,7 +69,7 @@ class CostModel:
         return {name: replace(entrant, cost=costs[name]) for name, entrant in entrants.items()}
 
     def seconds_to_play(self, games: Mapping[Pairing, int], entrants: ResolvedEntrants, cores: int) -> float:
-        """Return the wall-clock time for so many games of each pairing, starting the processes included."""
+        """Estimate the wall-clock seconds to play `games`, a count for each pairing, including process start-up."""
         if not (total := sum(games.values())):
             return 0.0
         work = work_of(games, self.seconds_per_game(entrants)) + total * _REFEREE_SECONDS

@@ -1,4 +1,4 @@
-"""The scheduling loop, which plays any format on any executor."""
+"""The scheduling loop: it asks a tournament format which games to play, and has an executor play them."""
 
 import contextvars
 import math
@@ -40,8 +40,9 @@ def play_format(session: Session, format: Format, on_start: Callable[[int], None
 class _Loop:
     """Passes a format's fixtures to the session's executor, and the results back to the format.
 
-    A plan for thousands of entrants takes seconds, so the format plans in a thread while the queued games go on. The
-    format is never used by two threads at once: news that arrives meanwhile waits in `_news`.
+    Choosing the next games for thousands of entrants takes seconds, so the format does that in a background thread
+    while the queued games go on. The format is never used by two threads at once: the results, withdrawals and absences
+    that arrive meanwhile wait in `_news`.
     """
 
     def __init__(self, session: Session, format: Format) -> None:
@@ -104,7 +105,11 @@ class _Loop:
                 self._news.append(partial(self._format.withdraw, event.entrant))
 
     def _consult_format(self, timeout: float | None) -> None:
-        """Give the format its news, and queue what it plans. With a `timeout`, a slow plan is left for a later call."""
+        """Pass the pending results, withdrawals and absences to the format, and queue the games that it chooses next.
+
+        The format chooses in a background thread. If that takes more than `timeout` seconds, this method returns, and a
+        later call of it collects the games. If `timeout` is None, it waits.
+        """
         while True:
             if self._plan:
                 if not wait([self._plan], timeout).done:
@@ -158,7 +163,10 @@ class _Loop:
 
 
 def _in_thread(plan: Callable[[], list[FixtureBlock]]) -> Future[list[FixtureBlock]]:
-    """Start a plan in a daemon thread. Unlike a `ThreadPoolExecutor`'s thread, it does not delay the exit on Ctrl-C."""
+    """Run `plan`, which chooses the next games, in a daemon thread, and return a future of its result.
+
+    Unlike a `ThreadPoolExecutor`'s thread, a daemon thread does not delay the exit on Ctrl-C.
+    """
     future: Future[list[FixtureBlock]] = Future()
 
     def run() -> None:

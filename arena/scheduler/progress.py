@@ -96,7 +96,11 @@ class TournamentProgress:
         self._reporter.report(played, self._total, status, None)
 
     def _publish_if_due(self, now: float, played: int) -> None:
-        """Publish the progress, unless only time has passed: each write makes an open web page fit the ratings anew."""
+        """Store the progress for other processes, if it has changed and the previous write is old enough.
+
+        A new estimate of the time left does not count as a change, because each write to the database makes any open
+        web page refit the ratings.
+        """
         news = (played, self._total, self._status, not self._seconds_left)
         if now >= self._next_publication and news != self._published:
             self._published, self._next_publication = news, now + _PUBLISH_SECONDS

@@ -59,7 +59,7 @@ def estimate_rating(context: Context, request: TournamentRequest) -> Estimate:
 
 
 def run_rating(context: Context, request: TournamentRequest, options: CurvesOption) -> TournamentResult:
-    """Play a request from `rating_request`. Once it is expected to take long, say how it could be quicker."""
+    """Play the games of a request from `rating_request`, suggesting ways to save time if the forecast is long."""
     adviser = _Adviser(context, request)
 
     def emit(event: Event) -> None:
@@ -71,14 +71,17 @@ def run_rating(context: Context, request: TournamentRequest, options: CurvesOpti
 
 
 class _Adviser:
-    """Gives each piece of advice about a long rating at most once, and none if the call has a time limit."""
+    """Suggests ways to shorten a slow `rate` call: a time limit, or bf16 precision.
+
+    Each suggestion is made at most once, and none is made if the call already has a time limit.
+    """
 
     def __init__(self, context: Context, request: TournamentRequest) -> None:
         self._context, self._targets = context, request.plan.gauntlets
         self._may_suggest_bf16 = self._may_suggest_limit = request.plan.seconds is None
 
     def expect(self, seconds: float) -> None:
-        """Emit any advice that is due for a rating that still needs this many seconds."""
+        """Emit any suggestion that has become relevant, given that the call is forecast to need `seconds` more."""
         if self._may_suggest_limit and seconds > _LONG_SECONDS:
             self._may_suggest_limit = False
             self._context.emit(_time_limit_advice(seconds))

@@ -154,9 +154,9 @@ def watch_folder(context: Context, folder: Path, options: WatchOptions) -> list[
 def _terms(store: Store, options: WatchOptions) -> Terms:
     """Return the name and settings of the tournament in which `watch` plays, which is usually `league`.
 
-    If the stored league uses the same starting positions for every pairing, it needs more games for the same error.
-    Games
-    that are played to a target error then go to the tournament of `rate` instead.
+    If the stored `league` uses the same starting positions for every pairing, it needs more games to reach a given
+    margin of error. In that case `watch` plays in the tournament of `rate` instead, unless `--name`, `--pairs` or
+    `--same-openings` is given.
     """
     league = tournaments.find(store, LEAGUE)
     is_wasteful = league and league.same_starts and not options["pairs"] and not options["same_openings"]

@@ -77,7 +77,10 @@ class CandidateMaker:
         return [[_candidate(game, chance, next(values)) for game, chance in line] for line in lines]
 
     def _play_line(self, number: int) -> list[tuple[Game, float]]:
-        """Play the handicapped turns on one set-up, and return each position with alpha-beta's chance for Doctor."""
+        """Play the first turns of set-up `number`, with Plague moving at random and Doctor by alpha-beta search.
+
+        Return each position on the way, with Doctor's win probability as alpha-beta estimates it.
+        """
         handicap, key, setup = self._handicap, derived_seed(self._seed, number), random_setup(self._seed, number)
         game, line = Game(setup.tiles, setup.history), []
         while not game.is_over and game.turn <= 2 * handicap.plague_turns + 1:

@@ -122,13 +122,22 @@ class _BookMaker:
         self._fit(broad + near, np.hstack([scores, self._play(near)]))
 
     def choose(self, wanted: int, tolerance: float, task: str) -> list[Candidate]:
-        """Take the most balanced candidate of each new set-up, if it is good enough, until there are `wanted` of them.
+        """Return `wanted` openings on which Doctor and Plague are predicted to have about equal chances.
+
+        Each unused set-up (random starting position) offers several candidate openings: the set-up itself, and the
+        position after each of its first few turns. The regression predicts Doctor's win probability from a candidate
+        once for each player, and the candidate's imbalance is the largest distance of those predictions from ½. The
+        candidate with the least imbalance is kept if it is within `tolerance`, and otherwise the set-up is skipped.
+        Afterwards, `setups_tried` holds the number of set-ups that this call examined.
 
         Args:
             wanted: The number of candidates to return.
             tolerance: The largest allowed distance of any player's predicted win probability from ½. A candidate is
                 also rejected if the solver finds a forced win.
             task: The task's name in the progress events.
+
+        Raises:
+            ArenaError: If `_MAX_MISSES` set-ups in a row are skipped.
         """
         chosen, misses, self.setups_tried = list[Candidate](), 0, 0
         with ProgressReporter(self._context.emit, task, "openings") as progress:
@@ -145,7 +154,10 @@ class _BookMaker:
         return chosen
 
     def _any_candidates(self) -> Iterator[Candidate]:
-        """Return an iterator over one candidate per set-up, cycling through the turn numbers."""
+        """Return an iterator over one candidate opening per set-up, chosen without regard to its balance.
+
+        The number of turns played in the opening cycles from one set-up to the next, so that all lengths are sampled.
+        """
         return (line[index % len(line)] for index, line in enumerate(self._lines) if line)
 
     def _imbalance(self, candidate: Candidate) -> float:

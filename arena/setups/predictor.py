@@ -94,7 +94,10 @@ def _setup_of(found: FoundRecord) -> Position:
 
 
 def samples_of(positions: list[Position]) -> Array:
-    """Return training samples (shape [len(positions)], dtype `SAMPLE`) that hold each state, with zero targets."""
+    """Encode positions as the network's training samples, with all training targets set to zero.
+
+    The result has shape [len(positions)] and dtype `SAMPLE`.
+    """
     samples = np.zeros(len(positions), SAMPLE)
     samples["state"] = states_of(Game(p.tiles, p.history) for p in positions)
     return samples

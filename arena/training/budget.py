@@ -71,7 +71,7 @@ class Budget:
         return min(share, 60 * self.minutes - spent.seconds) if self.minutes else share
 
     def _training_seconds(self, spent: Spent) -> float:
-        """Return the seconds available to a time-limited run, less the time that its closing rating will need."""
+        """Return a run's time limit in seconds, less the time reserved for rating all its generations at the end."""
         total = 60 * (self.minutes or 0)
         if self.pairs is not None:
             return total

@@ -241,7 +241,11 @@ class TrainingRun:
                 self._play_and_learn(max_games, report)
 
     def _learn_dataset(self, report: Callable[[], None]) -> None:
-        """Train on the loaded datasets, a tenth of the replay buffer at a time, until they or the budget run out."""
+        """Train on the loaded datasets, until all their samples are used or the run's budget is spent.
+
+        The samples are added to the replay buffer in chunks of a tenth of its capacity, with a round of gradient steps
+        after each chunk.
+        """
         assert self._dataset is not None
         size = self._config.window // 10 + 1
         parts = [samples[start : start + size] for samples in self._dataset for start in range(0, len(samples), size)]

@@ -60,7 +60,10 @@ class RunRater:
         return None if self._budget.pairs == 0 else self._terms.name
 
     def line_of_descent(self) -> list[str]:
-        """Return the names of the network that the run started from, if it is still registered, and its generations."""
+        """Return the names of the run's generations, preceded by the network that the run was initialised from.
+
+        That network is left out if there was none, or if it is no longer registered.
+        """
         own = self._generations()
         return [self._init, *own] if self._init and roster.is_known(self._store, self._init) else own
 

@@ -133,7 +133,11 @@ def _connect(target: object) -> Any:
 
 
 def _address_of(target: str | os.PathLike[str]) -> str:
-    """Return the address that the option names. An address has a colon, before its port or after its protocol."""
+    """Return the Dask scheduler's address, given the value of the `cluster` option.
+
+    The value is `FROM_CONFIGURATION`, an address, or the path of a scheduler file. A string counts as an address if it
+    has a colon (before its port or after its protocol) and is not the name of an existing file.
+    """
     if target == FROM_CONFIGURATION:
         if not (address := dask.config.get("scheduler-address", None)):
             raise UsageError("Dask's configuration has no scheduler-address; set it, or DASK_SCHEDULER_ADDRESS")

@@ -100,7 +100,7 @@ class Cluster(Generic[Task]):
         Args:
             source: The work.
             threads_wanted: Returns how many more threads the work that is not yet in tasks could use. By default, an
-                adaptive cluster is asked to double for as long as there is such work.
+                autoscaling (adaptive) cluster is asked to double its threads for as long as there is such work.
 
         Yields:
             Each finished task, fault and notice, and None on every turn of the loop.

@@ -127,7 +127,7 @@ class TaskPlanner:
 
 
 def _nearest_pairing(wave: Collection[Pairing], playing: Sequence[str], held: Sequence[str]) -> Pairing:
-    """Choose the next two entrants to add games for in a task, so that the fewest new weights must be loaded.
+    """Choose the pairing (two entrants) whose games to add to a task next, so that the fewest new weights are loaded.
 
     Args:
         wave: The pairings whose games are due next.

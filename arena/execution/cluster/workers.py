@@ -97,7 +97,7 @@ class WorkerTable:
         return [worker for _, worker in sorted(free, key=lambda entry: entry[0])]
 
     def place(self, tasks: Sequence[TaskNeeds]) -> list[ClusterWorker | None]:
-        """Give each task a free thread, preferably of the worker that has the most of its weights.
+        """Assign each task to a worker with a free thread, preferring the one that has most of its weights files.
 
         Returns:
             The worker of each task, or None for a task that must wait.
@@ -141,9 +141,12 @@ class WorkerTable:
     def entrant_crashed(self, worker: ClusterWorker, name: str, cause: str) -> bool:
         """Record that an entrant kept crashing on a worker, and return whether the entrant is to blame.
 
-        A broken machine crashes sound entrants too. So the entrant is tried elsewhere, until it has crashed on every
-        worker, or on `MAX_FAILURES` hosts that play other games. A worker is excluded once it has crashed that many
-        entrants that play elsewhere.
+        A broken machine also crashes entrants that have nothing wrong with them. So the entrant is tried on other
+        workers, and is blamed only once it has crashed on every worker, on `MAX_FAILURES` hosts that have finished
+        other games, or more times on this worker than the worker has threads.
+
+        The worker is excluded from further tasks once `MAX_FAILURES` different entrants that have finished games in the
+        cluster have crashed on it.
         """
         worker.crashes[name] += 1
         if len(worker.crashes.keys() & self._entrants_that_played) >= MAX_FAILURES:

@@ -53,9 +53,9 @@ class BatchedFormat(Format):
 
     Args:
         log: The stored games that count. The results of each complete batch are added to it.
-        pairs_begun: For each pairing in sorted order, the number of its next new pair.
-        played: The stored games of the pairings in which a stopped call left gaps. Those gaps are its longest games,
-            so they are played first: leaving them out would bias the ratings.
+        pairs_begun: The number of each pairing's next new game pair, keyed by the two names in sorted order.
+        played: The stored games of each pairing in which an interrupted call left some scheduled games unfinished. The
+            unfinished games tend to be the longest, so leaving them out would bias the ratings. They are played first.
 
     Attributes:
         pairs_begun: As given, and updated as pairs are handed out.

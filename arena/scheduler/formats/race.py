@@ -34,7 +34,7 @@ class Race(BatchedFormat):
         runs: Each training run's checkpoints, in order.
         log: The stored games that count. New results are added to it.
         pairs_begun, played: As for `BatchedFormat`.
-        tolerance: The expected loss at which to stop, in Elo.
+        tolerance: Play stops once the truly strongest contender is expected to lead the favourite by at most this Elo.
         max_pairs: The most pairs that one pairing may have.
         seed: The seed for choosing the pairings.
         games_guessed: As for `Pacing`.
@@ -91,7 +91,10 @@ class Race(BatchedFormat):
 
     @property
     def outcome(self) -> "ratings.RaceState":
-        """The posterior over the contenders that were not withdrawn for crashing, or over all if every one was."""
+        """The posterior distribution of the contenders' ratings.
+
+        Contenders that were withdrawn for crashing are left out, unless all of them were withdrawn.
+        """
         return self._state_without(set() if self.withdrawn >= set(self._prior.names) else self.withdrawn)
 
     def _state_without(self, out: Set[str]) -> "ratings.RaceState":

@@ -46,9 +46,10 @@ Without a limit, the check might never end if the games were all identical.
 
 
 class Survey(TargetError):
-    """A tournament format that rates ever more closely spaced checkpoints, and checks apparent regressions.
+    """A tournament format that rates training runs from coarse to fine, and checks apparent drops in Elo.
 
-    It works through `ratings.survey_stages` until the time is up or the goal is reached.
+    It rates widely spaced checkpoints first, and then those in between, working through `ratings.survey_stages` until
+    the time is up or the goal is reached.
 
     Args:
         goal, log, pairs_begun, played: As for `TargetError`.

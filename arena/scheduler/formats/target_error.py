@@ -18,7 +18,8 @@ class TargetError(BatchedFormat):
     """A tournament format that plays the games that `ratings.plan_round` chooses, until the ratings are precise.
 
     Args:
-        goal: Whose ratings are wanted, and how precisely. Its `pairs_left` are each pairing's limit, counted from 0.
+        goal: Whose ratings are wanted, and how precisely. Its `pairs_left` give the most game pairs that each pairing
+            may have in total, including those already played.
         log: The stored games that count. New results are added to it.
         pairs_begun, played: As for `BatchedFormat`.
 
@@ -59,10 +60,10 @@ class TargetError(BatchedFormat):
         return self.last_round.reached and self.withdrawn.isdisjoint(self._goal.targets)
 
     def _refits_are_costly(self) -> bool:
-        """Return whether few games are needed in a large league, where each refit takes seconds.
+        """Return whether refitting the ratings is slow compared with playing the games that are needed.
 
-        Planning one batch while another is played would then double the number of refits, which costs more time than it
-        saves.
+        That is so when few games are needed in a large league, where each fit takes seconds. Planning one batch while
+        another is played would then double the number of fits, which costs more time than it saves.
         """
         entrants = len(self._goal.entrants)
         return entrants > _LARGE_LEAGUE and 0 < self._expected_pairs < _FEW_PAIRS_EACH * entrants
