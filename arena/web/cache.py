@@ -28,7 +28,7 @@ it took. This leaves the cores to a tournament that keeps changing the database.
 
 
 class WaitFor(Enum):
-    """What `ResultCache.get` waits for, beyond its usual `PATIENCE_SECONDS`."""
+    """How long `ResultCache.get` waits for a running computation, beyond its usual `PATIENCE_SECONDS`."""
 
     NONE = auto()
     """Do not wait any longer."""

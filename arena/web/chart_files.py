@@ -43,7 +43,10 @@ def _png_of(svg: str) -> bytes:
 
 
 def _pdf_of(svg: str) -> bytes:
-    """Convert an SVG to a vector PDF, and add `PLOT_MARK` as a comment near its end, where it moves no offset."""
+    """Convert an SVG to a vector PDF, and add `PLOT_MARK` as a comment.
+
+    The comment goes just before the final `startxref`, so the byte offsets that the PDF records stay valid.
+    """
     import vl_convert
 
     body, keyword, ending = vl_convert.svg_to_pdf(svg).rpartition(b"startxref")

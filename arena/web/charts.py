@@ -73,7 +73,8 @@ class Level:
         label: The text beside the line.
         y: Its height.
         title: The tooltip.
-        interval: For a vague value, its lowest and highest. These are drawn as a bar at the edge, instead of the line.
+        interval: The lower and upper ends of the confidence interval, if the value is too uncertain to draw as a line.
+            The interval is then drawn instead, as a bar at the chart's edge.
     """
 
     label: str

@@ -13,7 +13,12 @@ _TOO_FEW_FOR_A_BAND = 2
 
 
 def experiment_chart(experiment: Experiment, at: float | None = None) -> Chart:
-    """Build the chart of an experiment's groups, with a vertical line at the point of comparison `at`, if given."""
+    """Build the chart that compares groups of training runs or networks, with each group's Elo curves in one colour.
+
+    Args:
+        experiment: The runs or networks, grouped by a setting such as the learning rate.
+        at: The x value at which the groups are compared, if any. A vertical line marks it.
+    """
     ratings, series = {row.name: row.rating for row in experiment.table.rows}, []
     peaks = {group: max(curve.curve.mean.max() for curve in own) for group, own in experiment.groups.items()}
     strongest = sorted(peaks, key=lambda group: -peaks[group])[:MAX_SERIES]

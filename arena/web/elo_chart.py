@@ -29,8 +29,8 @@ def ratings_chart(standings: Standings, x: str | None = None, by: str | None = N
     """Build the chart of the rows that the standings show, on any axis and with any grouping.
 
     Args:
-        standings: The ratings, from `with_gates` and `with_details`.
-        x: The key of the x axis. None takes the generation or the step.
+        standings: The ratings, after calls to `Standings.with_gates` and `Standings.with_details`.
+        x: The name of the quantity on the x axis, such as `sims`. If None, it is the generation or the training step.
         by: The attribute whose value gives each run its colour, or None for a colour for each run.
     """
     if by is None and x not in BUDGETS:
@@ -50,13 +50,15 @@ def ratings_chart(standings: Standings, x: str | None = None, by: str | None = N
 def elo_chart(
     standings: Standings, axis: XAxis | None = None, runs: Set[str] = frozenset(), has_verdict: bool = True
 ) -> Chart:
-    """Build the chart of Elo against training progress, or against rank if no checkpoint has a run position.
+    """Build the chart of Elo against training progress, or against rank if no checkpoint's progress is known.
 
-    Only the first group of entrants is drawn, because groups that no games connect have no common Elo scale.
+    A *group* is a set of entrants that are connected by games. Different groups have no common Elo scale, so only one
+    is drawn: the first, unless `runs` selects another.
 
     Args:
         standings: The ratings, with the rows to draw.
-        axis: The axis of progress. None takes the one on which the most checkpoints have a value.
+        axis: The x axis, a measure of training progress such as the generation. If None, it is the measure for which
+            the most checkpoints have a value.
         runs: The runs to draw, in the first group that has one of them. If empty, the `MAX_SERIES` strongest are drawn.
         has_verdict: Whether the caption says which of the drawn runs is the best.
 
@@ -144,8 +146,9 @@ def _levels(standings: Standings, others: list[Row], elos: list[float]) -> tuple
         elos: The ratings of the checkpoints that the chart shows.
 
     Returns:
-        Up to `_MAX_LEVELS` lines, with built-ins preferred; and sentences for the caption, which explain the vague ones
-        and name each entrant that is left out because its line would compress the checkpoints' range too much.
+        The lines, and sentences for the caption. There are up to `_MAX_LEVELS` lines, with built-ins preferred. The
+        sentences explain the bars that stand in for the lines of uncertain ratings, and name the entrants that are
+        left out because their lines would compress the checkpoints' range too much.
     """
     low, high = min(elos), max(elos)
     reach, entrants = max((high - low) / 2, 300), standings.entrants
@@ -162,7 +165,7 @@ def _levels(standings: Standings, others: list[Row], elos: list[float]) -> tuple
 
 
 def _rank_chart(table: RatingTable, rows: list[Row]) -> Chart:
-    """Build the chart of Elo against rank, for entrants that have no run position."""
+    """Build the chart of Elo against rank, for entrants with no known training progress, such as a generation."""
     drawn = ([row for row in rows if row.rank] or rows)[:MAX_POINTS]
     points = [_ranked_point(rank, row, len(drawn)) for rank, row in enumerate(drawn, 1)]
     cut = f" These are the first {len(drawn)} of {len(rows):,} entrants." if len(drawn) < len(rows) else ""

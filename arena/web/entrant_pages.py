@@ -58,7 +58,7 @@ def entrant(request: Request) -> Response:
 
 
 def _checkpoint(standings: Standings | None, stored: entrants.Entrant) -> Generation | None:
-    """Return an entrant's row in `generations`, or None unless it is a rated checkpoint."""
+    """Return an entrant's row in the table of `arena generations`, or None if it is not a rated checkpoint."""
     if standings is None or (row := row_of(standings, stored)) is None or row.name not in standings.lineages:
         return None
     return next(each for each in generations_of(standings.table, standings.lineages) if each.name == row.name)
@@ -67,9 +67,10 @@ def _checkpoint(standings: Standings | None, stored: entrants.Entrant) -> Genera
 def _networks_to_diagnose(
     store: Store, standings: Standings | None, stored: entrants.Entrant, checkpoint: Generation | None
 ) -> list[entrants.Entrant]:
-    """Return an entrant if it is a network, followed by its predecessor if that is one too.
+    """Return the networks that an entrant's page diagnoses: the entrant, followed by its predecessor.
 
-    The predecessor is the entrant that its gain is measured against, or else its parent.
+    The predecessor is the earlier checkpoint against which the entrant's Elo gain is measured, or else the entrant's
+    parent. It is left out if it is not a network. The list is empty if the entrant itself is not a network.
     """
     if not _is_network(stored):
         return []
@@ -142,13 +143,17 @@ def _findings(site: Site, permalink: str) -> str:
 
 @lru_cache(maxsize=64)
 def _diagnose(database: Path, names: tuple[str, ...], _version: object) -> "list[insight.Diagnosis]":
-    """Diagnose networks. The findings are kept until `_version` changes, so that Back does not measure them again."""
+    """Run `diagnose` on the named networks, and cache the findings.
+
+    The cache saves measuring the networks again when the user returns to the page, as with the browser's Back button.
+    `_version` is only a part of the cache key, so a new value forces a new diagnosis.
+    """
     found = {each.name: each for each in Library(database).diagnose(*names)}
     return [found[name] for name in names]
 
 
 def _measures(found: "list[insight.Diagnosis]") -> dict[str, list[columns.Cell]]:
-    """Return the rows of the table of measures: each one's title, mapped to its value for each network."""
+    """Return the rows of a diagnosis's table: each metric's title, mapped to its value for each network."""
     shown = [column for column in columns.DIAGNOSES if column.title not in ("Name", "Elo")]
     rows = {column.title: [column.cell(each) for each in found] for column in shown}
     order = columns.VALUE_QUALITY[0]

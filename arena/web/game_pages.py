@@ -96,7 +96,10 @@ def _filter(player: str, side: str, result: str, opponent: str, tournament: str,
 
 
 def flags_in(rated: str) -> GameFlags:
-    """Parse a link's `rated` parameter, which `counted_games` writes, into the flags that a rated game may have."""
+    """Parse the `rated` query parameter into the `GameFlags` that a game may have and still count in the ratings.
+
+    `counted_games` writes that parameter into links.
+    """
     return GameFlags(int(rated[:2]) & ~GameFlags.UNRATED) if rated.isdecimal() else GameFlags.ORDINARY
 
 
@@ -134,7 +137,10 @@ def _networks(site: Site) -> list[str]:
 
 
 def _game_in(request: Request) -> tuple[int | str, str]:
-    """Return the game in a request's path: its id, or else its name such as `diagnostic:12`, and its SGF."""
+    """Return the identifier and the SGF of the game that a request's path names.
+
+    The identifier is a stored game's id, or a name such as `diagnostic:12` for a game that ships with the package.
+    """
     if "diagnostic" in request.path_params:
         name = f"diagnostic:{request.path_params['diagnostic']}"
         seat = Seat("a built-in")

@@ -54,7 +54,7 @@ def rated_in(site: Site, scope: Scope, wait_for: WaitFor = WaitFor.NONE) -> Rati
 
 
 def _scope(request: Request) -> Scope:
-    """Return the games to rate, as selected by the request's `tournament` and `include` parameters."""
+    """Return the `Scope` (the choice of games to rate) that the `tournament` and `include` parameters ask for."""
     return Scope.of(_chosen_tournaments(request), INCLUDABLE.keys() & request.query_params.getlist("include"), ())
 
 

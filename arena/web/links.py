@@ -26,10 +26,12 @@ def name_in(permalink: str) -> str:
 class Permalinks:
     """Converts between entrants' names and their *permalinks*, the values that stand for them in URLs and forms.
 
-    A permalink is `NAME!IDENTITY`. The identity selects the entrant, and the name serves the reader and the message
-    that the entrant has been removed. A plain name is accepted wherever a permalink is.
+    A permalink is `NAME!IDENTITY`. The identity, an identifier that survives renaming, selects the entrant. The name
+    makes the link readable, and is shown in the error message if the entrant has been removed. A plain name is accepted
+    wherever a permalink is.
 
-    Names that have gone are remembered, because cached ratings show them until they are fitted again.
+    The old names of renamed or removed entrants are remembered, because cached ratings show those names until the
+    ratings are fitted again.
     """
 
     def __init__(self) -> None:

@@ -32,7 +32,7 @@ def _kind(puzzle: Puzzle) -> str:
 
 
 def _numbers_by_kind() -> dict[str, list[int]]:
-    """Return the puzzles' numbers (from 1), grouped by category title, with the shortest categories first."""
+    """Return the puzzles' numbers (from 1), grouped by category title. Categories with fewer turns come first."""
     kinds: dict[str, list[int]] = {}
     for number, each in sorted(
         enumerate(_puzzles(), 1), key=lambda item: (item[1].turns, item[1].kind is PuzzleKind.DEFENCE)

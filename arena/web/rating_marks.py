@@ -15,7 +15,7 @@ MAX_FIRM_MARGIN = 60.0
 
 
 def elo_label(table: RatingTable) -> str:
-    """Return the title of an axis of Elo, which says what fixes the scale."""
+    """Return the title of an Elo axis. It gives the anchor entrant's fixed rating, or says that the mean is 0."""
     return f"Elo ({table.anchor} = {table.pins.get(table.anchor, 0):g})" if table.anchor else "Elo (mean = 0)"
 
 
@@ -31,7 +31,11 @@ def curve_points(xs: Array, ratings: Sequence[Rating]) -> list[Point]:
 
 
 def rating_level(row: Row) -> Level:
-    """Return the horizontal line for an entrant, or only its interval if its rating is too vague for a line."""
+    """Return the horizontal line that marks an entrant's rating.
+
+    If the margin of error is over `MAX_FIRM_MARGIN`, or the games do not bound the rating on both sides, the result
+    also holds the confidence interval, which is then drawn instead of the line.
+    """
     rating = row.rating
     is_firm = rating.bound is None and rating.margin <= MAX_FIRM_MARGIN
     return Level(row.name, rating.elo, _title(row.name, rating), None if is_firm else (rating.low, rating.high))
@@ -44,8 +48,8 @@ def _title(name: str, rating: Rating) -> str:
 def _ends(rating: Rating) -> tuple[float, float]:
     """Return the lower and upper end of a rating's error bar.
 
-    If an entrant won or lost all its games, they bound its rating on at most one side. On an unbounded side the bar
-    stops at the rating itself.
+    If an entrant won all its games or lost them all, its rating has a bound in at most one direction. In an unbounded
+    direction the bar stops at the rating itself.
     """
     return (
         rating.elo if rating.bound in ("upper", "neither") else rating.low,

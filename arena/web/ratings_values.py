@@ -65,7 +65,12 @@ def _columns(standings: Standings, regressions: Mapping[str, Generation]) -> lis
 
 
 def _verdict(standings: Standings, checkpoints: list[Generation]) -> str:
-    """Return the sentence of `arena generations` on the first group's best run, or on the best of its only run."""
+    """Return the sentence that names the best training run or, if there is only one run, its best checkpoint.
+
+    The wording is that of `arena generations`. Only the first group of entrants (those connected by games) is
+    considered, and runs whose checkpoints are all retired are ignored. With fewer than two checkpoints to compare, the
+    result is empty.
+    """
     active = {row.run for row in checkpoints if row.run and not standings.entrants[row.name].retired}
     rows = [row for row in checkpoints if row.run in active and row.group == standings.rows[0].group]
     if len(rows) < 2:

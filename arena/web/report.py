@@ -79,9 +79,10 @@ def write_report(store: Store, options: FitOptions, path: Path) -> ReportResult:
 
 
 def _run_charts(ratings: dict[str, Any]) -> dict[str, charts.Chart]:
-    """Return a chart of each run, keyed by run, or none if there is only one run.
+    """Return an Elo chart for each training run, keyed by run. The result is empty if there are fewer than two runs.
 
-    If they do not all fit in a fifth of the report, the runs with a regression come first, and then the strongest.
+    The charts may take a fifth of `MAX_BYTES`. If they do not all fit, the runs with a regression have priority, and
+    then the strongest runs.
     """
     if len(ratings["runs"]) < 2:
         return {}
@@ -96,7 +97,10 @@ def _run_charts(ratings: dict[str, Any]) -> dict[str, charts.Chart]:
 
 
 def _held(pairings: list[frozenset[str]]) -> dict[str, set[str]]:
-    """Map each entrant's name to the names in those of the `pairings` that it is part of."""
+    """Map each entrant's name to the set of its opponents in `pairings`, together with the name itself.
+
+    The report uses this to link only to the entrants and pairings for which it embeds a game.
+    """
     held: dict[str, set[str]] = {}
     for pairing in pairings:
         for name in pairing:

@@ -62,7 +62,7 @@ def _point(text: str) -> float | None:
 
 
 def _totals(shown: list[runs.Run]) -> dict[str, list[str]]:
-    """Return the rows of the training table that give each trained run's size, and its games and time so far."""
+    """Return the training table's rows for each run's parameter count, games played and time spent, keyed by title."""
     return {
         "parameters": [f"{run.parameters:,}" for run in shown],
         "games so far": [f"{run.losses[-1].games:,}" if run.losses else "" for run in shown],
@@ -71,7 +71,7 @@ def _totals(shown: list[runs.Run]) -> dict[str, list[str]]:
 
 
 def _settings(shown: list[runs.Run]) -> dict[str, list[str]]:
-    """Return the other rows of the training table: each setting's name, mapped to its value in each trained run."""
+    """Return the training table's rows of hyperparameters: each setting's name, mapped to its value in each run."""
     keys = dict.fromkeys(key for run in shown for key in run.settings if key != "class_args")
     values = {key.replace("_", " "): [run.settings.get(key) for run in shown] for key in keys}
     rows = {

@@ -28,8 +28,8 @@ class RunsQuery:
         scope: The games to rate.
         runs: The names of the chosen runs. If there are none, all are described.
         by: The attribute to group the runs by, or None.
-        x: The key of the axis on which they are compared. None takes the generation or the step.
-        at: The point of comparison on that axis. None takes the furthest that every group has reached.
+        x: The name of the quantity on the x axis, such as `sims`. If None, it is the generation or the training step.
+        at: The x value at which the runs are compared. If None, it is the largest that every group has reached.
     """
 
     scope: Scope
@@ -80,7 +80,11 @@ class RunsView:
 
 
 def runs_view(query: RunsQuery, store: Store) -> RunsView:
-    """Fit the ratings, and answer a query. If `by`, `x` or `at` is unsuitable, the rest is still filled in."""
+    """Fit the ratings, and build the data for the page of training runs.
+
+    If the query's `by`, `x` or `at` does not suit the runs, the result's `problem` says why, and the fields that were
+    computed before the failure are still filled in.
+    """
     standings = None
     with suppress(NoGames):
         standings = rate(store, query.scope).with_details(store).with_gates(store)
@@ -113,7 +117,10 @@ def _row(checkpoints: list[Generation], found: Mapping[str, Lineage]) -> RunRow:
 
 
 def _add_comparison(view: RunsView, standings: Standings, query: RunsQuery) -> None:
-    """Compare the chosen runs. Draw the comparison too, unless the view has a chart of the single runs."""
+    """Compare the chosen runs, and store the result in `view.comparison`.
+
+    If `view` does not already have an Elo chart of the individual runs, it also gets a chart of the comparison.
+    """
     chosen = {row.name for row in view.generations} if query.x in BUDGETS else query.runs
     experiment = experiment_of(standings, chosen if query.runs else None, query.by, query.x)
     view.comparison = compare(experiment, query.at)

@@ -75,7 +75,7 @@ class Site:
     def tournaments(self) -> list[listing.TournamentInfo] | None:
         """Return the cached list of tournaments, or None while it is being computed for the first time.
 
-        What is running is looked up afresh, because that can change without any write to the database.
+        Whether each tournament is running is never cached, because that can change without any write to the database.
         """
         if not self.has_database:
             return []

@@ -30,8 +30,8 @@ class Checkpoint:
         saved: The numbers and short strings that the checkpoint holds in addition to its weights.
         written_at: The file's modification time when it was first registered, in ns.
         registered_at: The start time of the call that first registered the file, in ns.
-        written_part: For a file that ended in zeros, a fingerprint of the data before the zeros. It is used to
-            recognise the file if its writing is completed later.
+        written_part: For a file that ended in zeros, and so may have been only partly written, a fingerprint of the
+            data before the zeros. It is used to recognise the file if its writing is completed later.
         linked_folder: If the run's folder was reached through a symbolic link, the link's target.
         id: The row id, which increases with each registration.
     """

@@ -62,10 +62,10 @@ def unrate_games(store: Store, names: Collection[str]) -> None:
 
 
 def supersede_entrant(store: Store, old: str, new: str) -> None:
-    """Make the entrant `new` take over from `old`: it gets `old`'s checkpoint paths, and the entrants trained from
-    `old`.
+    """Replace the entrant `old` with `new` in the `checkpoints` table and as the parent of other entrants.
 
-    `old` is then retired and removed from its training run. Call this inside a transaction.
+    `new` gets the checkpoint paths of `old`, and becomes the parent of the entrants that were trained from `old`. `old`
+    is then retired and removed from its training run. Call this inside a transaction.
     """
     ids = [entrants.id_of(store, old), entrants.id_of(store, new)]
     for statement in (

@@ -109,7 +109,10 @@ class Entrant(msgspec.Struct, frozen=True):
 
     @property
     def is_variant(self) -> bool:
-        """Whether this is another entrant with different random seeds (`NAME~2`) or simulation count (`NAME@SIMS`)."""
+        """Whether this entrant is a *variant*: a copy of another entrant, changed only in its seeds or search budget.
+
+        `NAME~2` has different random seeds from `NAME`, and `NAME@SIMS` has a different simulation count.
+        """
         return bool(split_variant(self.identity)[1])
 
     def variant(self, ending: str) -> Self:

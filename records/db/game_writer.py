@@ -153,8 +153,14 @@ def facts_of(record: Record) -> dict[str, Any]:
 
 
 def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
-    """If the scheduled game in `row` was already imported from SGF, let that game count as it. Return its
-    id, or None.
+    """Fill a fixture (a scheduled game) with a copy of the same game that was imported from SGF earlier.
+
+    Args:
+        store: The database.
+        row: The `games` row of the newly played game.
+
+    Returns:
+        The imported game's id, or None if there is no such game or it could not fill the fixture.
     """
     game: int | None = store.value(
         "SELECT id FROM games WHERE play_key = ? AND identity = ? AND +tournament = ?",
@@ -164,11 +170,10 @@ def _fill_with_imported(store: Store, row: Mapping[str, Any]) -> int | None:
 
 
 def _unused_identity(store: Store, play: int, identity: int) -> int:
-    """Rehash the game identifier `identity` until no stored game with the same moves (`play_key` equal to `play`) has
-    it.
+    """Return a game identifier that no stored game with the same moves has, rehashing `identity` as often as needed.
 
-    A game that is played again in the same database, as in a new tournament with an old name, counts as a separate
-    game.
+    A game that is played again in the same database, as in a new tournament with an old name, thus counts as a separate
+    game. `play` is the game's `play_key`, the hash by which games with the same moves are found.
     """
     while store.value("SELECT 1 FROM games WHERE play_key = ? AND identity = ?", (play, identity)):
         identity = game_identity(identity)

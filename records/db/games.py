@@ -114,7 +114,7 @@ class Filter:
         return " AND ".join(terms) or "1"
 
     def _is_rated(self, store: Store, flags: GameFlags) -> str:
-        """Return the SQL condition for `rated_with`.
+        """Return the SQL condition that selects the games that ratings count, as `Filter.rated_with` defines them.
 
         `standings.rate` in the `arena` package applies the same rule in numpy, where it also counts the games that it
         leaves out. A test checks that the two agree.

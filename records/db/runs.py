@@ -93,8 +93,9 @@ def generations(store: Store, name: str) -> list[Entrant]:
 
 
 def add_generation(store: Store, name: str, entrant: str, parent: str | None) -> None:
-    """Record that the training run `name` produced `entrant` from `parent`, unless a run is already credited with
-    `entrant`.
+    """Record that the training run `name` produced `entrant` by training from `parent`.
+
+    Nothing changes if `entrant` is already recorded as the product of a `train` run.
     """
     with store.transaction():
         if (stored := entrants.find(store, entrant)) is None or stored.is_trained:

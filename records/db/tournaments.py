@@ -62,15 +62,16 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class CallProgress:
-    """How far the call that plays a tournament has got, for other processes to read.
+    """The progress of one *call*: a single invocation of a command or `Arena` method that plays a tournament.
 
-    It is deleted when the call finishes. If it remains while nobody holds the tournament's lock, the call was stopped.
+    The progress is stored for other processes to read, and deleted when the call finishes. If it remains while no
+    process holds the tournament's lock, the call was stopped before it finished.
 
     Attributes:
         played: The number of games that the call has stored.
-        expected: The number of games that it expects to play in all. None before it has a plan, or if it stops on a
-            verdict.
-        status: The format's words on how far it has got, such as the widest interval and the target.
+        expected: The total number of games that the call expects to play. None before it has planned its games, or if
+            it plays until a statistical test reaches a verdict.
+        status: A progress message from the tournament's format, such as the widest confidence interval and its target.
         ends_at: The estimated end of the call in seconds since the Unix epoch, or None if there is no estimate.
     """
 
@@ -177,14 +178,14 @@ def save(store: Store, tournament: Tournament) -> None:
 
 
 def save_progress(store: Store, name: str, progress: CallProgress | None) -> None:
-    """Store the progress of the call that plays a tournament. None records that the call has finished."""
+    """Store the progress of the command or method that is playing a tournament. None records that it has finished."""
     text = progress and msgspec.json.encode(progress).decode()
     with store.transaction():
         store.execute("UPDATE tournaments SET progress = ? WHERE name = ?", [text, printable(name)])
 
 
 def progress_of(store: Store, name: str) -> CallProgress | None:
-    """Return the progress of a tournament's latest call, or None if that call has finished."""
+    """Return the progress of the latest command or method to play a tournament, or None if it has finished."""
     text = store.value("SELECT progress FROM tournaments WHERE name = ?", [printable(name)])
     return msgspec.json.decode(text, type=CallProgress) if text else None
 

@@ -32,8 +32,10 @@ def opening_index(seed: int, entrants: tuple[str, str], number: int, size: int) 
 
 
 def setup_number(seed: int, entrants: tuple[str, str], number: int) -> int:
-    """Return the index that seeds the random set-up of two entrants' pair of games `number`. In practice it
-    is unique.
+    """Return the index of the random set-up from which two entrants play one pair of games.
+
+    `number` is the pair's number within their pairing. The index seeds the set-up, and in practice no other pairing or
+    pair of games gets the same index.
     """
     return (_drawn(seed, entrants, "first") + number) % 2**63
 

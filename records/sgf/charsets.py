@@ -67,7 +67,10 @@ def decode_sgf(data: bytes, encoding: str | None = None) -> DecodedText:
 
 
 def _decode(data: bytes, codec: str, description: str) -> str:
-    """Decode `data`, or raise an `SgfError` at the first invalid byte that calls the encoding `description`."""
+    """Decode `data` with `codec`, or raise an `SgfError` at the line of the first invalid byte.
+
+    `description` is the phrase by which the error message refers to the encoding.
+    """
     try:
         return data.decode(codec)
     except UnicodeError as error:

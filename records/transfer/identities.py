@@ -47,8 +47,10 @@ def drawn_identity() -> str:
 
 
 def split_variant(identity: str) -> tuple[str, str]:
-    """Split an entrant's identifier into that of the entrant that it derives from, and a suffix such as `@400~2` or
-    `""`.
+    """Split an entrant's identity into the original entrant's identity and the variant suffix.
+
+    A *variant* is a copy of an entrant with another simulation count (`@400`), other random seeds (`~2`), or both
+    (`@400~2`). The suffix is empty for an entrant that is not a variant.
     """
     original = re.split(r"[@~]", identity, maxsplit=1)[0]
     return original, identity.removeprefix(original)

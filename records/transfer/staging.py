@@ -62,8 +62,8 @@ def remove_abandoned(database: Path, *other_parents: Path, for_real: bool = True
     """Remove the staging folders that no running backup has locked.
 
     Args:
-        database: The staging folders of this database's backups are found at any path. Its parent folder is searched
-            too.
+        database: The database file. The staging folders of its own backups are found wherever they are, through
+            symbolic links. The folder that contains the database is searched too.
         other_parents: Further folders to search.
         for_real: If False, only measure the staging folders.
 

@@ -30,8 +30,9 @@ def _compositions() -> tuple[Array, Array, Array]:
     """Tabulate every way to split up to five markers among one to five cells.
 
     Returns:
-        The packed placements, as a 1-D array; a [6, 7] array of the index at which those for (cells, total) start; and
-        a [6, 6] array of the index of the first uneven one, whose counts differ by more than 1.
+        Three arrays. The first is 1-D, and holds the packed placements, grouped by (number of cells, total markers).
+        The second has shape [6, 7], and gives the index at which each group starts. The third has shape [6, 6], and
+        gives the index of each group's first uneven placement: one whose counts differ by more than 1.
     """
     packed: list[int] = []
     first, first_uneven = np.zeros((6, 7), np.int64), np.zeros((6, 6), np.int64)

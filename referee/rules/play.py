@@ -44,8 +44,10 @@ def set_markers(s: State, cell: int, markers: int) -> None:
 
 @inline
 def set_up(s: State, action: int) -> None:
-    """Apply one set-up action: one of Plague's first markers, a character's starting cell, or the compass tokens'
-    start.
+    """Apply one set-up action.
+
+    Depending on the stage, the action places one of Plague's first markers, places a character on its starting cell, or
+    chooses the compass place on which both sides' tokens start.
     """
     if s.stage == FIRST_MARKERS:
         set_markers(s, action, sign(s.mover))

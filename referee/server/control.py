@@ -30,7 +30,8 @@ class Admit(ControlMessage):
 
     Attributes:
         entrants: The credentials of each entrant, by name.
-        silence_limit: The seconds that a client on a clock may leave a turn uncollected before it is reported `Silent`.
+        silence_limit: How many seconds a client that plays with a time limit may go without fetching a turn that is
+            waiting for it, before the referee sends a `Silent` event.
         audit: Whether to report every refused request as a `RefusalReport`.
     """
 

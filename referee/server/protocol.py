@@ -81,8 +81,9 @@ class Welcome(Message, tag="welcome"):
 
 
 class AskStatus(Message, tag="status"):
-    """Request: list the games in which this client is to move, and its game results apart from the first
-    `results_seen`.
+    """Request: list the games in which this client is to move, and the results of its ended games.
+
+    `results_seen` is the number of results that the client has already received. The reply skips those.
     """
 
     ticket: Text

@@ -224,7 +224,11 @@ def target_digest() -> str:
 
 
 def _check_room(folder: Path, size: int) -> None:
-    """Raise `OSError` unless `size` bytes can be written in a folder. Only writing them reveals a user's quota."""
+    """Raise `OSError` unless `size` bytes can be written in a folder.
+
+    The bytes are really written, to a temporary file, because only a write shows whether the user's disk quota allows
+    them.
+    """
     with tempfile.TemporaryFile(dir=folder) as file:
         if size:
             file.write(os.urandom(size))  # Zeros would take no room on a file system that compresses.
@@ -233,7 +237,10 @@ def _check_room(folder: Path, size: int) -> None:
 
 
 def _remove_unused_folders(root: Path) -> None:
-    """Delete the cache folders that have been unused for 30 days. A newer one may be in use on another machine."""
+    """Delete the cache folders that have been unused for 30 days.
+
+    Folders that were used more recently are kept, because another machine may still be using them.
+    """
     for folder in root.iterdir():
         if re.fullmatch(r"[0-9a-f-]{16,25}", folder.name):
             with suppress(OSError):

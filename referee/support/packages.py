@@ -25,7 +25,12 @@ def check_not_hidden(package: str) -> None:
 
 
 def check_platform() -> None:
-    """Raise `OSError` on Windows, or `SystemExit` when running as the `arena` command or under `python -m`."""
+    """Check that the platform is not Windows, which is unsupported.
+
+    Raises:
+        OSError: On Windows.
+        SystemExit: Instead of `OSError`, when running as the `arena` command or under `python -m`.
+    """
     if sys.platform == "win32":
         cause = "Pathogen Arena needs Linux or macOS; on Windows, run `wsl --install` and install it inside WSL"
         raise SystemExit(f"Error: {cause}") if _is_command() else OSError(cause)

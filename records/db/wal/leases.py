@@ -132,8 +132,10 @@ def _holding_lease(database: Path, machine: Machine) -> Iterator[float]:
 
 
 def _create_locked(path: Path, database: Path) -> IO[bytes]:
-    """Create and lock a lease file. Retry if another process deletes the empty folder, or the file before
-    it is locked.
+    """Create and lock a lease file, which shows that this machine has the database open.
+
+    Another process may delete the folder while it is still empty, or delete the file before it is locked. In either
+    case, try again.
     """
     for _ in range(_CREATE_ATTEMPTS):
         try:
