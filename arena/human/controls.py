@@ -114,7 +114,11 @@ class Controller(ABC):
 
     @abstractmethod
     def fit_selection(self) -> None:
-        """Move the selection to a legal action if it does not suit the current stage of the move."""
+        """Move the selection to the first legal action if the controller cannot leave it where it is.
+
+        `Cursor` moves it when the choice switches between board cells and compass places. `Pick` moves it whenever it
+        is illegal.
+        """
 
 
 class Cursor(Controller):

@@ -74,9 +74,9 @@ class HumanGame:
 
     @property
     def borrowed_start(self) -> Record | None:
-        """The starting position, if it was loaded from another game, or else None.
+        """The starting position, if it was loaded from elsewhere and makes the game unrated. Otherwise None.
 
-        A rematch passes it as `load`. None if it took none.
+        Pass it as `load` to `Arena.play` to start a rematch from the same position.
         """
         return borrowed_start(self._saved.start)
 

@@ -86,9 +86,9 @@ class PuzzlePlay:
         return "Win in this turn." if puzzle.turns == 1 else f"Win within {puzzle.turns} turns, against any defence."
 
     def hint(self) -> tuple[int | None, str]:
-        """Return the next action of the solver's turn, and a sentence about it.
+        """Return the next action of the solution that the solver found, and the hint text to show to the person.
 
-        The action is None if the attempt is over, or if the person's turn so far differs from the solver's.
+        The action is None if the attempt is over, or if the person's actions in this turn differ from that solution.
         """
         if self.editor is None:
             return None, "There is nothing left to choose."

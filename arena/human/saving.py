@@ -67,7 +67,10 @@ class SavedGame:
 
 
 def borrowed_start(record: Record) -> Record | None:
-    """Return a human game's starting position as a record, if it was loaded from another game, or else None."""
+    """Return the starting position of a human game as a record if the game is flagged `UNRATED`, or else None.
+
+    The flag marks a start that was loaded ("borrowed") from another game or a supplied position; see `_new_game`.
+    """
     if GameFlags.UNRATED not in record.kind:
         return None
     opening = record.opening or 0

@@ -37,7 +37,7 @@ def _describe_steps_left(view: View) -> str:
 
 
 def hint(found: Hint | None) -> str:
-    """Format a hint as one line of text. None means that there was only one legal action."""
+    """Format a hint as one line of text. If `found` is None, the line says that there is only one choice."""
     if found is None:
         return "Hint: there is only one choice."
     choices = ", ".join(f"{letters(action)} {share:.0%}" for action, share in found.choices)

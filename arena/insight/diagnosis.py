@@ -39,7 +39,8 @@ class Diagnosis(Measures):
     Attributes:
         ordering: The chance that its value head rates a won position above a lost one (the area under the ROC curve).
             0.5 is no knowledge, and less is an inverted head.
-        overconfidence: The mean chance of winning that it gives to the side it favours, minus the fraction that won.
+        overconfidence: The mean chance of winning that it gives to the side it favours, minus the fraction of
+            positions in which that side really won.
         value_error: The value head's mean squared error against game results of 1 and −1. Always predicting 0 gives 1.
         calibration: The expected calibration error of its win probabilities, over ten bins. 0 is perfect.
         correlation: The Pearson correlation between its values and the results.
@@ -80,7 +81,8 @@ class Facet:
         score: Computes a score, where higher is better. A well-trained network scores about 1 more than one that knows
             nothing.
         figure: Formats the measurement that is quoted for this aspect.
-        phrase: A format string that gives the first figure in a sentence its context, such as "{} of puzzles solved".
+        phrase: A format string that says what the measurement is, such as "{} of puzzles solved". A sentence that
+            compares two measurements uses it for the first one only.
     """
 
     words: str
@@ -95,7 +97,8 @@ class Facet:
 def _side_facet(side: str, other: str) -> Facet:
     """Return the `Facet` (scored aspect of a network) for the value head's accuracy when `side` is to move.
 
-    Its score is only the shortfall in ROC AUC compared with the positions in which `other` is to move.
+    The score measures how far the ROC AUC with `side` to move falls below the ROC AUC with `other` to move. It is 0 if
+    there is no such shortfall, so a value head that is equally poor for both sides is not penalized here.
     """
     return Facet(
         f"its value head with {side.title()} to move",

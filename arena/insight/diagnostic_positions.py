@@ -79,7 +79,10 @@ def shipped_record(name: str) -> Record:
 
 
 def make_games() -> bytes:
-    """Generate the contents of `SHIPPED_GAMES`: `alphabeta-10` self-play from the opening book, without draws."""
+    """Generate the contents of `SHIPPED_GAMES`: self-play games of `alphabeta-10` that start from the opening book.
+
+    Games that end in a draw are left out.
+    """
     from players.tactics.alphabeta import best_turn  # Imported here, so that `diagnose` does not compile it.
 
     games: list[tuple[bytes, bytes, int]] = []

@@ -162,7 +162,10 @@ def _value_quality(values: Array, results: Array) -> ValueQuality:
 
 
 def _area_under_roc(won: Array, lost: Array) -> float:
-    """Return the fraction of pairs of a won and a lost position whose values are in order. Ties count half."""
+    """Return the area under the ROC curve, given the network's values of the `won` and the `lost` positions.
+
+    This is the fraction of (won, lost) pairs in which the won position has the higher value. Ties count half.
+    """
     return float(np.mean(1 + np.sign(np.subtract.outer(won, lost).astype(np.float64))) / 2)
 
 

@@ -66,7 +66,10 @@ def _row(label: str, cells: list[Text]) -> Text:
 
 
 def _upper_half(view: View, cell: int, is_selected: bool, preview: str | None) -> Text:
-    """Draw a cell's first line: any character on it, and its step number in the route or its preview mark."""
+    """Draw a cell's first line: the piece (Doctor's or Plague's character) on it, if any, and a route mark.
+
+    The mark is the cell's step number if it is on the current route, and otherwise the symbol `preview`, if given.
+    """
     ground = _ground(view, cell)
     if side := view.characters.get(cell):
         piece = Text.assemble((side[:3].upper(), STYLES[side]))
@@ -161,7 +164,7 @@ def picture(
     legend: bool = False,
     priors: Mapping[int, float] = _NO_PRIORS,
 ) -> Text:
-    """Draw the board with the compass beside it, and with `legend` a key to the symbols below.
+    """Draw the board with the compass beside it. If `legend` is true, add a key to the symbols below them.
 
     The other arguments are as for `board`.
     """

@@ -151,7 +151,10 @@ class GameApp(BoardApp):
             self.controller, self._remark = None, "Your last move is taken back."
 
     def _confirm(self, question: str) -> None:
-        """Resign or take back a move, if `question` is the prompt that asked to confirm that."""
+        """Handle the `y` key: resign or take back a move, whichever the prompt `question` asked the person to confirm.
+
+        If `question` is neither of those two prompts, do nothing.
+        """
         if question == _CONFIRM_TAKE_BACK:
             self._take_back(is_confirmed=True)
         elif question == _CONFIRM_RESIGNATION:

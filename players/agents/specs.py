@@ -79,8 +79,8 @@ class Spec(Struct, frozen=True, tag=True):
 
         Args:
             gpu: Whether a GPU is available.
-            games_in_flight: The most games that the agent is expected to have in one worker. Its trees and its
-                evaluation cache are sized for no more. Any further games wait for a free tree.
+            games_in_flight: The most games that the agent is expected to play at once in one worker. Its search trees
+                and its evaluation cache are sized for at most this many. Any further games wait for a free tree.
         """
         return ResourceEstimate()
 

@@ -62,9 +62,10 @@ class AgentHost:
 
     Args:
         bus: The connection.
-        on_work: Called before each step with the entrant to blame if the process dies in it. That is None for an
-            agent whose network runs in the inference server.
-        on_cpu_used: Called now and then with the time that an entrant has taken.
+        on_work: Called before each step of an agent's work, with the name of the entrant to blame if the process dies
+            during that step. The name is None for an agent whose network runs in the inference server.
+        on_cpu_used: Called about once a second, and when an agent runs out of work, with the CPU time that the
+            entrant has used since the previous report.
         inference: The connection to the inference server, if the agents use one.
     """
 

@@ -77,10 +77,10 @@ def play_game(seed: int, nodes: int, engine: Array) -> Examples:
 
 
 def _estimate(score: int, is_doctor: bool, is_random: bool) -> SearchValues:
-    """Convert the mover's search score to a value for Doctor, from −1 to 1, and choose this turn's λ.
+    """Convert the mover's search score to a value for Doctor, from −1 to 1, and choose this turn's λ for TD(λ).
 
-    λ is 0 if the turn was random or the score is proven, because later positions then add no information about this
-    one.
+    λ is the weight of later positions in this position's training target. It is 0 if the turn was played at random or
+    the search proved a win or a loss, because later positions then add no information about this one.
     """
     value = np.tanh((score if is_doctor else -score) / ONE / 2)
     return SearchValues(value, value, 0.0 if is_random or abs(score) >= PROVEN else LAMBDA)

@@ -23,7 +23,11 @@ Orthogonalizing the update of a larger layer would cost many times as much as co
 
 
 def suits_muon(weight: Tensor) -> bool:
-    """Return whether Muon should optimise a parameter: a convolution kernel or a small matrix, with several outputs."""
+    """Return whether Muon, rather than AdamW, should optimise a parameter.
+
+    The parameter must have more than one output (its first dimension). It must also be either a convolution kernel, or
+    a matrix whose shorter side is at most `_MAX_LINEAR_RANK`.
+    """
     if weight.dim() < 2 or len(weight) == 1:
         return False
     return weight.dim() > 2 or min(weight.shape) <= _MAX_LINEAR_RANK

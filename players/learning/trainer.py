@@ -166,8 +166,10 @@ class Trainer:
 
     @property
     def trust(self) -> float:
-        """How much the network counts relative to its alpha-beta teacher. It grows from 0 towards 1 with the sample
-        count.
+        """The weight given to the network, as opposed to its alpha-beta teacher, in generating training data.
+
+        It grows from 0 towards 1 with the number of samples added. It scales the share of self-play samples, and is the
+        weight of the network's values in the value targets of the teacher's games.
         """
         layout, handover = self.learner.tower.layout, HANDOVER_SAMPLES
         if layout.uses_tactics:

@@ -12,7 +12,10 @@ ServeFunction = Callable[[ParentChannel[ServerCommand], Serve], None]
 
 
 def main(serve: ServeFunction | None = None) -> None:
-    """Run `serve`, by default the real server. Any error ends the process, as one CUDA error can spoil its context."""
+    """Run the inference server, or the function `serve` in its place if one is given.
+
+    Any error ends the process, because a single CUDA error can leave the process's CUDA context unusable.
+    """
     channel: ParentChannel[ServerCommand] = ParentChannel(ServerCommand)
     settings = channel.wait()
     assert isinstance(settings, Serve)

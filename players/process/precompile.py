@@ -25,8 +25,9 @@ def _compile_search_and_samples() -> None:
     from referee.warm_up import warm_up
 
     class Indifferent:
-        """An evaluator that returns zeros. It makes the search run, and so compile, the same kernels as a
-        network does.
+        """A dummy evaluator that returns zero logits and values.
+
+        A search with it calls the same numba kernels as a search with a real network, and so compiles them.
         """
 
         reads_setup = reads_order = True

@@ -108,7 +108,8 @@ def find(cache: EvaluationCache, key: tuple[int, int], batch_start: int) -> int:
     Args:
         cache: The cache to search.
         key: The result of `key_of`.
-        batch_start: The cache's miss count when the current batch was empty.
+        batch_start: The cache's miss count just before the first position was added to the current network batch.
+            It distinguishes entries that are pending in this batch from those left pending by an earlier one.
 
     Returns:
         The index of the key's entry if its evaluation is ready or is pending in the current batch, else `NOT_FOUND`.

@@ -32,8 +32,8 @@ def gumbel(tree: Tree, action: int) -> float:
 def puct_edge(tree: Tree, node: Struct) -> int:
     """Return the index of the node's edge with the highest PUCT score, Q(a) + c_puct · P(a) · √N / (1 + N(a)).
 
-    For an unvisited edge, Q(a) is the node's mean value plus fpu · √(the total prior of the visited edges). Proven wins
-    are preferred to all other edges, and proven losses are avoided.
+    For an unvisited edge, Q(a) is the node's mean value plus fpu · √(the total prior of the visited edges), where fpu
+    is the first-play urgency setting. Proven wins are preferred to all other edges, and proven losses are avoided.
     """
     tried = 0.0
     for index in range(node.first_edge, node.end_edge):
@@ -142,7 +142,11 @@ def chosen_edge(tree: Tree) -> int:
 
 @inner
 def is_choice_certain(tree: Tree, leaf: int) -> bool:
-    """Return whether `leaf` belongs to the last simulation and its value cannot change the result of `chosen_edge`."""
+    """Return whether the search's choice of action is already decided, so that `leaf` need not be evaluated.
+
+    That is so if `leaf` was reached by the last simulation of the budget, and no value for it could change the result
+    of `chosen_edge`.
+    """
     root = tree.nodes[ROOT]
     if leaf == ROOT or root.visits < tree.head.budget:
         return False

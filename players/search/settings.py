@@ -37,7 +37,10 @@ class SearchSettings:
 
 @dataclass(frozen=True, slots=True)
 class SearchVersion:
-    """One released version of the search settings for rated entrants: those for a network, and those for playouts."""
+    """One released version of the search settings that rated players use.
+
+    It holds one set of settings for MCTS with a network, and one for MCTS with random playouts.
+    """
 
     network: SearchSettings
     playouts: SearchSettings

@@ -81,7 +81,7 @@ def expand_leaf(tree: Tree, logits: Array, value: float) -> None:
     Args:
         tree: A tree whose `head.leaf` is waiting for this evaluation.
         logits: float32 [61]. Replaced by uniform priors unless `head.has_policy` is set.
-        value: The network's value, for the side `head.shown_mover`.
+        value: The network's value, for the side to move in the position that it evaluated (`head.shown_mover`).
     """
     head = tree.head
     if head.has_policy:

@@ -44,8 +44,8 @@ class SearchResult:
     Attributes:
         side: The side to move.
         actions: The remaining actions of the best turn found. During the set-up, this is a single action.
-        score: The score for `side`, in 256ths of a logit. A proven win in turn t scores `WIN - t`, and a proven loss `t
-            - WIN`.
+        score: The score for `side`, in 256ths of a logit. A proven win in turn t scores `WIN - t`, and a proven loss
+            scores `t - WIN`.
         depth: The depth of the last completed iteration, counting the turns of both sides.
         nodes: The number of positions evaluated.
     """

@@ -67,7 +67,7 @@ def transform_all(states: Array, symmetries: Array, images: Array, legal: Array)
 
 @kernel
 def replay_decisions(start: Array, actions: Array, states: Array, chosen: Array) -> int:
-    """Replay a checked game, and collect the decisions in which a player chose among several legal actions.
+    """Replay an already validated game, and collect its decisions: the choices among several legal actions.
 
     Args:
         start: `STATE` [1]. The first position, which is overwritten.
@@ -145,9 +145,10 @@ def _restore_turn_start(observation: Array, s: State) -> bool:
 
 @inline
 def _next_action(observation: Array, s: State) -> int:
-    """Return the next action to replay on the state `s`, or `NOWHERE` if there is none.
+    """Return the next action to replay on `s` to reach the observed position, or `NOWHERE` if none is left.
 
-    An `observation` (uint8 [809]) includes the actions played so far in its turn. `s` has some of those replayed.
+    `observation` (uint8 [809]) records the actions played so far in the current turn. `s` is the state at the start of
+    that turn, with zero or more of those actions already replayed.
     """
     if s.stage <= ROTATION:
         return _marked(observation, PLACE_AT if s.stage == COMPASS else ORIGIN_AT, PLACES, CELLS)

@@ -16,8 +16,9 @@ MIN_SAMPLES = 100_000
 class ReplayBuffer:
     """A ring buffer of training samples, split into a training set and a held-out set.
 
-    Only the *window* is used: the newest `SHARE_KEPT` of all samples added, but at least `MIN_SAMPLES` and at most
-    `capacity`. `len` gives the window's size.
+    Only the newest samples, called the *window*, are used. The window's size, which `len` gives, is the fraction
+    `SHARE_KEPT` of all samples ever added. It is raised to `MIN_SAMPLES` if that many have been added, and is never
+    more than `capacity`.
 
     Attributes:
         samples: `SAMPLE` [capacity]. The storage, which `rows` indexes.

@@ -35,7 +35,11 @@ Rows = dict[str, Array]
 
 
 def columns_for(inputs: Inputs) -> dict[str, np.dtype]:
-    """Return the dtype of one row of each column. Any encoding but `observation` adds a column named `inputs`."""
+    """Return the dtype of each column of the training data, keyed by column name.
+
+    Each dtype describes one row's entry. If the input encoding `inputs` is not `observation`, there is an extra column
+    named `inputs`, which holds the position in that encoding.
+    """
     added = {} if inputs == "observation" else {"inputs": np.dtype((np.float32, INPUTS[inputs].shape))}
     return _BASE_COLUMNS | added
 
@@ -149,7 +153,10 @@ def row_file(path: Path, inputs: Inputs = "observation") -> Iterator[RowWriter]:
 
 
 def set_aside(path: Path) -> Path:
-    """Rename a file to `STEM-earlier-N`, so that an incomplete file does not overwrite it, and return the new path."""
+    """Rename an existing file to `STEM-earlier-N`, with the first unused N, and return the new path.
+
+    This keeps the file from being overwritten by the incomplete output of an interrupted run.
+    """
     names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in count(1))
     return path.rename(next(name for name in names if not name.exists()))
 

@@ -27,7 +27,9 @@ NumberedRows = tuple[int, Rows]
 
 @dataclass(frozen=True, slots=True)
 class DataGames:
-    """A recipe for an unlimited, numbered sequence of self-play games. It can be sent to another machine to play some.
+    """The settings that define an unlimited, numbered sequence of self-play games.
+
+    They can be sent to another machine, so that it plays some of the games.
 
     Attributes:
         agent: The agent that plays both sides. Its `is_search` must be true.

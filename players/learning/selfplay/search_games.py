@@ -62,7 +62,8 @@ class SelfPlayActor:
         evaluator: The network, or None for random playouts.
         starts: Yields the starting position and the seed of each new game.
         width: The number of concurrent games. Without an evaluator it is always 1.
-        solves: Whether to play wins that the solver proves without a tree search, which gives exact targets.
+        solves: Whether to run the exact solver at the start of each turn. A win that it proves is played without a
+            tree search, and gives exact training targets.
     """
 
     def __init__(
@@ -129,7 +130,10 @@ class SelfPlayActor:
             game.play(action)
 
     def _play_any_forced_win(self, playing: _GameInProgress) -> None:
-        """If the solver proves a win, play its turn, and record each choice with a one-hot policy and a value of 1."""
+        """If the solver proves a forced win for the side to move, play the first turn of that win.
+
+        Each unforced action of the turn is recorded as a decision with a one-hot policy and a value of 1.
+        """
         for action in find_win(playing.game, _SOLVER_TURNS, _SOLVER_NODES).actions:
             if forced_action(playing.game, self._search.settings) is None:
                 playing.play(Decision(action, np.eye(1, ACTIONS, action)[0], 1.0))

@@ -203,7 +203,11 @@ def _enter(h: Struct, table: Struct, states: Array, ply: int, f: Struct, entries
 
 @inner
 def _list_in_order(h: Struct, table: Struct, states: Array, ply: int, f: Struct, engine: Struct) -> None:
-    """Generate the turns for the frame's current stage into `f.turns`, each with a move-ordering priority."""
+    """Generate a node's turns into `f.turns`, each with a move-ordering priority.
+
+    Move generation is staged, and `f.stage` says whether to generate only the promising turns or all of them. A root
+    that is restricted to given turns (`h.given`) keeps those instead.
+    """
     if ply == 0 and h.given:
         f.size, f.stage = h.given, _ALL_TURNS
     else:
@@ -284,7 +288,11 @@ def _back_up(h: Struct, ply: int, f: Struct, score: int) -> None:
 
 @inline
 def _needs_alternative(root: Struct) -> bool:
-    """Return whether the previous iteration's best turn was just proven to lose, and no other turn is generated yet."""
+    """Return whether the root's best turn has just been proven to lose, with no alternative to it generated yet.
+
+    That turn is the best of the previous iteration of iterative deepening. It is searched before the root's other turns
+    are generated.
+    """
     return bool(-_INFINITY < root.best < -PROVEN and root.size == 0)
 
 

@@ -86,7 +86,11 @@ def reach_of(table: Struct, s: State, side: int) -> int:
 
 @inline
 def range_of(table: Struct, s: State, side: int) -> int:
-    """Return the union of `reach_of` over the nine inner compass places that the opponent's token could be on."""
+    """Return a bitmask of the side's *range*: the cells that it could mark in one turn if the opponent's token moved.
+
+    This is the union of `reach_of` over the nine places of the compass's central 3×3 square on which that token could
+    be.
+    """
     return int(table.range[side, s.characters[side, 0] & 63] | table.range[side, s.characters[side, 1] & 63])
 
 
@@ -177,7 +181,10 @@ def _side_score(table: Struct, s: State, side: int, w: Array) -> int:
 
 @inline
 def _row(s: State) -> int:
-    """Return the index into the first axis of the weights for the state's turn number."""
+    """Return the index, along the first axis of the evaluation weights, of the weights for the state's turn number.
+
+    Turns after `LATE_TURN` share two rows: one for even turns and one for odd turns.
+    """
     return int(min(s.turn, LATE_TURN + (s.turn & 1)))
 
 
@@ -200,8 +207,10 @@ def quick_score(table: Struct, s: State, weights: Array) -> int:
 
 @inline
 def distance_score(s: State, weights: Array, side: int, distance: int) -> int:
-    """Return the amount to add to `quick_score` for the actual number of markers that a side needs to link opposite
-    edges.
+    """Return the correction to `quick_score` for one side's actual connection distance.
+
+    The connection distance, `distance`, is the fewest markers that `side` needs to link two opposite edges.
+    `quick_score` assumes a typical distance instead.
     """
     k = side ^ s.mover
     w = weights[_row(s), k]

@@ -73,10 +73,10 @@ def route_of(table: Struct, turn: int) -> int:
 
 @inline
 def add_turns(table: Struct, s: State, bare_turn: int, likely_only: bool, out: Array, size: int) -> int:
-    """Append a packed turn to `out` for each legal marker placement on the route of `bare_turn`.
+    """Append a packed turn to `out` for each legal marker placement on one route, and return the new entry count.
 
-    `out` is a 1-D int64 array that holds `size` entries, and the new size is returned. With `likely_only`, Doctor's
-    unpromising placements are omitted.
+    `bare_turn` is a packed turn that has the route but no markers yet. `out` is a 1-D int64 array whose first `size`
+    entries are already in use. With `likely_only`, Doctor's unpromising placements are omitted.
     """
     return list_placements(s, route_of(table, bare_turn) & markable_cells(s), likely_only, bare_turn, out, size)
 

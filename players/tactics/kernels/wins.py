@@ -59,7 +59,11 @@ def _colony_candidates(s: State) -> int:
 
 @inner
 def _winning_placement(s: State, cells: int, work: Array) -> int:
-    """Return a packed marker placement on the open `cells` that wins, or `NO_TURN`. `work` is as in `winning_turn`."""
+    """Return a packed marker placement that wins the game for the side to move, or `NO_TURN` if there is none.
+
+    `cells` is a bitmask of the cells that the character left behind and that can take a marker. `work` is a scratch
+    array, as in `winning_turn`.
+    """
     side, tested = s.mover, s.held[s.mover]
     for k in range(list_placements(s, cells, False, 0, work, 0)):
         held, colonies, rest, counts = s.held[side], count(s.colonies[side]), cells, work[k]

@@ -49,7 +49,10 @@ class Puzzle:
         return Game(self.position.tiles, self.position.history)
 
     def is_solved_by(self, actions: Sequence[int]) -> bool:
-        """Return whether the actions are a complete legal turn that achieves the goal, even if not `solution`."""
+        """Return whether the actions are a complete legal turn that achieves the puzzle's goal.
+
+        Any such turn counts, not only the one stored in `solution`.
+        """
         game = self.game()
         turn = game.turn
         try:
