@@ -80,8 +80,9 @@ class Calls:
 
     @contextmanager
     def events(self, options: Reporting | None = None) -> Iterator[Emit]:
-        """Yield a function that sends an event to the log, the `Arena`'s and the call's handlers, and any
-        progress bar.
+        """Yield the `emit` function of one call, which passes each event to every handler.
+
+        The handlers are the logger, the `on_event` of the `Arena`, the `on_event` in `options`, and any progress bar.
         """
         on_event, progress = (options or {}).get("on_event"), (options or {}).get("progress")
         with ExitStack() as stack:

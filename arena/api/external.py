@@ -111,8 +111,7 @@ class ExternalMethods(Methods):
         """Act as the server for the two TCP clients of PathogenEngine, the reference engine, so that they can play.
 
         The clients play `batch` games on each set-up in `load_dir`. The games are saved as SGF files in `save_dir`, not
-        in
-        the database, and games that are already saved there are skipped.
+        in the database, and games that are already saved there are skipped.
 
         Args:
             **options: See `Reporting`: `on_event` and `progress`.

@@ -132,8 +132,7 @@ class GameMethods(Methods):
         """Find the mistakes in one game, or measure how often each kind of mistake occurs in many games.
 
         `with_` names the entrant that evaluates the positions. For one game, `out` writes an annotated SGF file.
-        `analyze`
-        is an alias of this method.
+        `analyze` is an alias of this method.
 
         Args:
             game: The game to analyse, in any form that `show` accepts. If None, the newest `limit` stored games that

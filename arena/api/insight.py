@@ -70,7 +70,7 @@ class InsightMethods(GameMethods):
             **options: See `InspectOptions`. The main ones are `encoding` and `trust`.
 
         Returns:
-            An `Inspection`. Its `beside` holds the second network's.
+            An `Inspection`. If `beside` is given, the result's `beside` field holds the second network's `Inspection`.
 
         Raises:
             UsageError: If `ply` is past the end of the game, or within a set-up that the network cannot evaluate.
@@ -82,9 +82,9 @@ class InsightMethods(GameMethods):
 
     @checked
     def diagnose(self, *names: Name, **options: Unpack[DiagnoseOptions]) -> "list[insight.Diagnosis]":
-        """Measure networks' value, policy and search on fixed test positions, and name each one's weakest part.
+        """Measure each network's value head, policy head and search on fixed test positions.
 
-        No games are played.
+        The result says which of the three is that network's weakest. No games are played.
 
         Args:
             *names: Network names or glob patterns.

@@ -42,7 +42,12 @@ class PlayMethods(GameMethods):
         """Play games until each entrant's Elo rating has a 95% confidence interval within ±`error`.
 
         All stored rated games count, so a second call plays only what is still needed. Read the ratings with `elo`.
-        With `minutes`, the games go first to each run's trend and to apparent regressions, which `generations` shows.
+
+        `minutes` sets a time limit, and the most informative games are then played first. Evenly spaced checkpoints of
+        each training run get a rough rating, to estimate how Elo changes over the run (its trend). A checkpoint that
+        looks weaker than its nearest rated ancestor plays extra games, to confirm or rule out a regression. Any time
+        that is left is used to narrow every interval to `error`, so a short call may leave many checkpoints unrated.
+        Call `generations` to see the trends and regressions.
 
         Args:
             *names: Entrant names or glob patterns. By default, every entrant that is not retired is rated.
@@ -81,7 +86,7 @@ class PlayMethods(GameMethods):
     def best(
         self, *names: Name, dry_run: DryRun = False, **options: Unpack[BestOptions]
     ) -> "scheduler.BestResult | scheduler.Estimate":
-        """Find the strongest of some entrants, by spending the games on those that may still be the strongest.
+        """Find the strongest of some entrants, giving new games to the contenders that may still be the strongest.
 
         Play stops once the picked entrant is expected to be within `tolerance` Elo of the strongest. All stored rated
         games count, so a second call plays only what is still needed.
@@ -92,8 +97,9 @@ class PlayMethods(GameMethods):
                 `workers` and `device`.
 
         Returns:
-            A `BestResult`, with the pick's name in `best`, its `expected_loss`, and each contender's rating and chance
-            of being best. With `dry_run`, a rough `Estimate` of the games and time needed.
+            A `BestResult`, with the picked entrant's name in `best`, and each contender's rating and chance of being
+            best. Its `expected_loss` is the expected Elo by which the truly strongest contender leads the picked one.
+            With `dry_run`, a rough `Estimate` of the games and time needed.
 
         Raises:
             UsageError: If there are fewer than two contenders, a name is unknown, or an option is invalid.
@@ -178,10 +184,11 @@ class PlayMethods(GameMethods):
 
         Args:
             first: The entrant under test. The result is given from its point of view.
-            second: Its opponent. Either may be a live `torch.nn.Module`. A copy of it is then registered, with the
-                opponent's simulations if that is a network. The result's `sides` has the names.
+            second: Its opponent. Either player may be an in-memory `torch.nn.Module` instead of a name. A copy of the
+                module is then registered as an entrant. If the other player is a registered network, the copy gets the
+                same number of search simulations. The keys of the result's `sides` are the two entrants' names.
             **options: See `MatchOptions`. The main ones are `pairs`, `seed`, and `sprt`: with `sprt=(0, 35)`, play
-                stops once a sequential test decides between leads of 0 and 35 Elo.
+                stops once a sequential probability ratio test decides whether `first` leads by 0 or by 35 Elo.
 
         Returns:
             A `MatchResult`, whose `verdict` is `better`, `not-better` or `undecided`. With `dry_run`, an `Estimate` of
@@ -262,8 +269,7 @@ class PlayMethods(GameMethods):
         """Start a game in which your code submits the moves of a human player. Use it as a context manager.
 
         The game is saved after every turn, starting with the person's first move. The main keywords are `side`, `name`,
-        and
-        `load`, which continues an unfinished game.
+        and `load`, which continues an unfinished game.
 
         Args:
             opponent: Any entrant, or `human` for a second person. The default is the opponent in the loaded game, or

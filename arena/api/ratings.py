@@ -37,8 +37,11 @@ class RatingMethods(Methods):
     def generations(self, *runs: Name, x: XKey = None, **options: Unpack[FitOptions]) -> "ratings.Generations":
         """List the checkpoints of training runs, with each one's rating, its gain over its parent and the run's trend.
 
-        No games are played; call `rate` first. The summary compares the runs at equal `x`. If that is `sims` or
-        `ms_per_turn`, the rows are instead the budgets at which each network is rated, such as `NAME@5` and `NAME@20`.
+        A run's trend is a smooth curve fitted to its checkpoints' ratings. No games are played; call `rate` first.
+
+        `x` names the measure of training progress, such as `step` or `hours`, and the summary compares the runs at the
+        same value of it. If `x` is `sims` or `ms_per_turn`, there is instead one row for each search budget at which a
+        network is rated, such as `NAME@5` and `NAME@20` (5 and 20 simulations per decision).
 
         Args:
             *runs: Names or glob patterns of training runs. By default all runs are listed.
@@ -73,7 +76,9 @@ class RatingMethods(Methods):
 
     @checked
     def compare(self, *runs: Name, **options: Unpack[CompareOptions]) -> "ratings.Comparison":
-        """Compare groups of training runs at equal progress. `Arena.compare` extends this method with a chart.
+        """Compare the Elo of groups of training runs at the same point in training, such as the same step.
+
+        The runs are grouped by the attribute `by`, such as `lr`. `Arena.compare` extends this method with a chart.
 
         Args:
             *runs: Names or glob patterns of training runs. By default all that are not retired are compared.
@@ -90,7 +95,10 @@ class RatingMethods(Methods):
     def _experiment(
         self, runs: Sequence[str], options: CompareOptions
     ) -> "tuple[ratings.Standings, ratings.Experiment]":
-        """Fit the ratings, and group the chosen runs. On an axis of search budget, `runs` may also name networks."""
+        """Fit the ratings, and group the chosen training runs by the attribute in the `by` option.
+
+        If the `x` option is a search budget (`sims` or `ms_per_turn`), `runs` may also name individual networks.
+        """
         with self._calls.open("read") as context:
             standings = _fitted(context.store, options).with_gates(context.store)
         run_of = {name: lineage.run for name, lineage in standings.lineages.items() if lineage.run}
@@ -103,8 +111,10 @@ class RatingMethods(Methods):
         return standings, ratings.experiment_of(standings, chosen if runs else None, options["by"], options["x"])
 
     def _standings(self, options: TableOptions, *, with_gates: bool = False) -> "ratings.Standings":
-        """Fit the ratings, and keep the rows that the options select. `with_gates` adds the results of promotion
-        matches.
+        """Fit the ratings, and keep the rows that the options select.
+
+        `with_gates` also loads the results of gating matches, which test whether a checkpoint should replace the best
+        network so far.
         """
         with self._calls.open("read") as context:
             standings = _fitted(context.store, options)

@@ -121,10 +121,10 @@ class SetupTools:
         seed: Annotated[Seed | None, Option("Random seed for the set-ups and the games.", if_absent="random")] = None,
         **options: Unpack[SetupPlayOptions],
     ) -> "setups.OpeningBook":
-        """Write a book of `count` even openings to the SGF file `out`.
+        """Write an opening book of `count` balanced openings to the SGF file `out`.
 
-        An opening is even if each entrant in `player`, playing against itself, is predicted to win about as often with
-        either side.
+        An opening is balanced if each entrant in `player`, playing against itself, is predicted to win about as often
+        as Doctor as it does as Plague.
 
         Args:
             **options: See `SetupPlayOptions`. The main ones are `workers` and `device`.

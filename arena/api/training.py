@@ -21,8 +21,7 @@ class TrainingMethods(Methods):
         """Train a network, and register and rate each of its generations.
 
         If a training run called `name` exists, it is resumed. `minutes` and `generations` are totals for the whole run,
-        so
-        raise them to train further.
+        so raise them to train further.
 
         Args:
             **options: See `TrainOptions`. The main ones are `name`, `minutes`, `generations`, `blocks`, `channels`,

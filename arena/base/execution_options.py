@@ -137,7 +137,10 @@ class ExecutionSettings(ExecutionOptions, total=False):
     audit: bool | None
     """Whether the referee reports every request that it refuses. `arena check` uses this."""
     first_gpu: int | None
-    """The index of the first worker's GPU, modulo the number of GPUs. A machine's cluster tasks take turns."""
+    """The index of the first worker's GPU, modulo the number of GPUs.
+
+    Cluster tasks on the same machine get different values, so that they are spread round-robin over its GPUs.
+    """
     stand_in: str | None
     """A module to run in place of the inference server, for benchmarks and tests. If set, GPU detection is skipped."""
 

@@ -15,7 +15,7 @@ at least `_MIN_CHANCE`.
 
 
 def _chance(chance: float) -> str:
-    """Format a probability as a whole percentage that never claims certainty."""
+    """Format a probability as a whole percentage, with `<1%` and `>99%` in place of 0% and 100%."""
     return "<1%" if chance < 0.005 else ">99%" if chance > 0.995 else f"{chance:.0%}"
 
 

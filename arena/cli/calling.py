@@ -49,8 +49,9 @@ class Call(Generic[R]):
 
 
 def _invoke(function: Callable[..., R], parameters: list[inspect.Parameter], values: dict[str, Any]) -> R:
-    """Call a function with values keyed by parameter name, as click supplies them, passing positional ones
-    by position.
+    """Call a function with arguments that are keyed by parameter name, as click supplies them.
+
+    Only keyword-only parameters are passed by name. The others, including `*args`, are passed by position.
     """
     keywords, arguments = dict(values), []
     for parameter in parameters:

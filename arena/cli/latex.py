@@ -14,7 +14,11 @@ _ESCAPES = str.maketrans(
 
 
 def escape_latex(text: str, is_figure: bool = False) -> str:
-    """Escape text for LaTeX. In a figure, a hyphen becomes a minus sign. Elsewhere, hyphens never join into a dash."""
+    """Escape text for LaTeX.
+
+    In a numeric cell (`is_figure`), a hyphen before a digit becomes a minus sign. In other text, consecutive hyphens
+    are kept apart, so that LaTeX does not typeset `--` as a dash.
+    """
     escaped = text.translate(_ESCAPES)
     return re.sub(r"-(?=[0-9])", "$-$", escaped) if is_figure else re.sub(r"-(?=-)", "-{}", escaped)
 

@@ -30,8 +30,8 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
     NAMES are the entrants to rate, and may be glob patterns. With none, every entrant that is not retired is rated. All
     stored games count, so after another `arena register` it plays only the games that the new entrant needs.
 
-    With --minutes, it rates evenly spaced checkpoints of every run first, and goes back to any that looks like a
-    regression. `arena generations` then shows the trends.
+    With a time limit (--minutes), it rates evenly spaced checkpoints of every training run first, and plays extra games
+    with any checkpoint that looks like a regression. `arena generations` then shows how Elo changes over each run.
 
     The exit status is 1 if a confidence interval stays wider than --error, unless that is because the time is up or the
     entrant wins or loses nearly every game.
@@ -67,9 +67,9 @@ def rate(call: Call[TournamentResult | Estimate]) -> int:
 def best(call: Call[BestResult | Estimate]) -> int:
     """Find the strongest checkpoint, without rating them all.
 
-    NAMES are the contenders, and may be glob patterns. With none, every entrant that is not retired is one. The games
-    go to those that may still be the strongest, until the pick is expected to be within --tolerance of the true best.
-    All stored games count, so running it again goes on where it stopped.
+    NAMES are the contenders, and may be glob patterns. With none, all entrants that are not retired compete. New games
+    go to the contenders that may still be the strongest, until the picked one is expected to be within --tolerance Elo
+    of the true best. All stored games count, so running the command again continues where it stopped.
 
     \b
     Examples:

@@ -34,7 +34,7 @@ def elo(call: "Call[ratings.EloTable]", *, format: Format = "table") -> None:
 
 
 def _print_saved(plot: Path | None, caption: str | None) -> None:
-    """Say that a chart was saved, and give the caption that its file leaves out."""
+    """Print the path of the saved chart, if there is one, and its caption, which is not drawn in the image."""
     if plot:
         print_note(f"Saved {plot}. {caption}")
 
@@ -70,12 +70,13 @@ def generations(call: "Call[ratings.Generations]", *, format: Format = "table") 
 def compare(call: "Call[ratings.Comparison]", *, format: Format = "table") -> None:
     """Show which setting is better, across seeds.
 
-    It groups training runs by an attribute, and compares the groups at equal progress. The intervals include the spread
-    between runs. It uses the stored games, such as those of `arena rate`, and plays none. RUNS are names or glob
-    patterns of training runs; with none, all are compared.
+    It groups training runs by an attribute, such as the learning rate, and compares the groups' Elo at the same point
+    in training. The confidence intervals include the variation between the runs of a group. It uses the stored games,
+    such as those of `arena rate`, and plays none. RUNS are names or glob patterns of training runs; with none, all are
+    compared.
 
-    With --x sims or --x ms_per_turn, it compares the networks that are rated at several budgets, such as NAME@5 and
-    NAME@20. RUNS may then name networks too.
+    With --x sims or --x ms_per_turn, it compares the networks that are rated at several search budgets, such as NAME@5
+    and NAME@20 (5 and 20 simulations per decision). RUNS may then name networks too.
 
     \b
     Examples:

@@ -59,7 +59,7 @@ def print_results(
         columns: The columns for the formats `table`, `md` and `latex`. CSV has every field of a result instead.
         format: The output format. For `json` nothing is printed, since `@command` prints the JSON.
         empty: The note to print if there are no results.
-        extra_fields: Gives the further fields of a result that CSV has, keyed by column.
+        extra_fields: A function that returns a result's additional CSV cells, keyed by column name.
     """
     if format == "json":
         return
@@ -74,9 +74,10 @@ def print_results(
 
 
 def print_csv(rows: Sequence[Mapping[str, Any]]) -> None:
-    """Print rows that have the same keys as CSV. The dict under `attributes` becomes a last column for each key.
+    """Print rows in CSV format. All the rows must have the same keys, which become the columns.
 
-    An attribute whose name is that of another column gets the prefix `attributes.`.
+    The dict under the key `attributes` is flattened into one column per attribute, after the other columns. An
+    attribute whose name is that of another column gets the prefix `attributes.`.
     """
     fields = [key for key in (rows[0] if rows else ()) if key != "attributes"]
     attributes = sorted({key for row in rows for key in row.get("attributes", {})})

@@ -14,7 +14,7 @@ def name_of_player(context: Context, player: str | LiveModule, sims: int | None 
     Args:
         context: The call's context.
         player: A name, or a module.
-        sims: The simulations for a module. None gives it the default of `register`.
+        sims: The number of search simulations per decision for a module. None means the default of `register`.
 
     Raises:
         UsageError: If `player` is neither a name nor a module.
@@ -30,9 +30,10 @@ def name_of_player(context: Context, player: str | LiveModule, sims: int | None 
 
 
 def name_players(context: Context, first: str | LiveModule, second: str | LiveModule) -> tuple[str, str]:
-    """Return the names of a match's two players, registering any that is a module.
+    """Return the entrant names of a match's two players, first registering any that is a `torch.nn.Module`.
 
-    A module gets its opponent's simulations if the opponent is a network, so that the match compares only the weights.
+    If a module's opponent is a registered network, the module gets the same number of search simulations, so that the
+    match compares only the weights.
     """
     named = [roster.look_up(context.store, player) for player in (first, second) if isinstance(player, str)]
     sims = next((each.entrant.sims for each in named if each.weights), None)

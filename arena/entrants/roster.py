@@ -45,15 +45,16 @@ def _is_registered(entrant: Entrant) -> bool:
 
 
 def active_hosted(store: Store) -> list[str]:
-    """Return the names of the registered entrants that the arena's own workers play, except retired ones."""
+    """Return the names of the registered entrants that run in the arena's own worker processes, except retired ones."""
     return [entrant.name for entrant in registered(store) if kind_of(entrant).is_hosted and not entrant.retired]
 
 
 def active_opponents(store: Store, targets: Collection[str]) -> list[str]:
     """Return the names of the entrants that the arena may pick automatically as opponents for `targets`.
 
-    They are the registered networks and other entrants that the arena plays itself, except retired ones. If a target is
-    an outside program playing with a checkpoint, the same program's other checkpoints are included too.
+    They are the registered networks and other entrants that run in the arena's own worker processes, except retired
+    ones. If a target is an outside program playing with a checkpoint, the same program's other checkpoints are included
+    too.
     """
     programs = [entrant for entrant in registered(store) if entrant.checkpoint]
     commands = [entrant.command for entrant in programs if entrant.name in targets]
@@ -160,7 +161,7 @@ def is_known(store: Store, name: str) -> bool:
 
 
 def _find(store: Store | None, name: str) -> tuple[Entrant, AgentSpec | None]:
-    """Return the named entrant and, if the arena's own workers play it, the specification of the agent that does so.
+    """Return the named entrant and, if it runs in the arena's own workers, the specification for building its agent.
 
     A stored entrant takes precedence over a built-in, so it keeps its name if a later release adds a built-in of that
     name.

@@ -229,7 +229,7 @@ class _History:
         return staying
 
     def _link_to_shared_start(self, series: Series) -> None:
-        """Record the parent of a training (`series`) that started from a checkpoint of another training run.
+        """Set the parent of the first new checkpoint in `series`, if training started from another run's checkpoint.
 
         For example, if `b/gen0.pt` has the same weights as `a/gen9.pt`, that entrant becomes the parent of `b/gen1.pt`.
         """
@@ -297,11 +297,11 @@ def readings_of(rows: Iterable[Checkpoint], more: Mapping[Path, str | None] | No
 
 
 def _own_members(all_series: list[Series]) -> dict[Series, list[SeriesMember]]:
-    """Decide which training each entrant belongs to, and return each training's own checkpoints in training order.
+    """Assign each entrant to exactly one series, and return the members assigned to each series, in training order.
 
-    The same weights can appear in several trainings (`Series`), as when `b/gen0.pt` is a copy of `a/gen9.pt`. The
-    entrant then belongs to `a`, which produced the weights, and not to `b`, which started from them. A folder that
-    holds nothing but copies of other trainings' checkpoints is the last choice.
+    A series is the sequence of checkpoints that one training job saved. The same weights can appear in several, as when
+    `b/gen0.pt` is a copy of `a/gen9.pt`. The entrant then belongs to `a`, which produced the weights, and not to `b`,
+    which started from them. A series whose checkpoints all appear in other series too has the lowest priority.
     """
     homes = Counter(name for series in all_series for name in {member.name for member in series.members})
     claims: defaultdict[str, list[tuple[bool, bool, int, RunPosition, SeriesMember]]] = defaultdict(list)

@@ -132,9 +132,10 @@ def find_series(
 
 
 def holds_the_other(first: Mapping[RunPosition, str], second: Mapping[RunPosition, str]) -> bool:
-    """Return whether one of two non-empty training runs contains all the entrants of the other.
+    """Return whether one training run's checkpoints are a subset of the other's. An empty run gives False.
 
-    Each entrant must have the same generation and step in both runs.
+    Each argument maps a (generation, step) to an entrant's name. An entrant counts as shared only if it has the same
+    generation and step in both runs.
     """
     return bool(first and second) and (first.items() <= second.items() or second.items() <= first.items())
 

@@ -135,9 +135,9 @@ class Token:
 
 
 def counter_rank(word: str) -> int | None:
-    """Return how fine a unit of training progress a word names: 0 for `gen`, 2 for `epoch` and 3 for `steps`.
+    """Return the rank of a word that names a unit of training progress: 0 for `gen`, 2 for `epoch` and 3 for `steps`.
 
-    The result is None for a word that is not in `COUNTER_RANKS`.
+    A higher rank means a smaller unit. The result is None for a word that is not in `COUNTER_RANKS`.
     """
     return COUNTER_RANKS.get(
         word, COUNTER_RANKS.get(word.removesuffix("s")) if word not in ("checkpoints", "epochs") else None
@@ -252,9 +252,10 @@ def _token(group: str | None, text: str, depth: int, start: int, words: list[str
 
 
 def _is_hash_of_digits(text: str, label: str) -> bool:
-    """Return whether a string of digits is too long to be a step number without a label, and so is taken as a hash.
+    """Return whether an all-digit token in a path should be read as a hash, and not as a number.
 
-    Unix times are not hashes. They have 10 digits in seconds, or 13 in milliseconds.
+    It is a hash if it has more than 10 digits, does not start with `000`, and does not follow a counter's label such as
+    `step`. Unix times are not hashes. They have 10 digits in seconds, or 13 in milliseconds.
     """
     return (
         text.isdecimal()

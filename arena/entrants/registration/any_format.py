@@ -129,7 +129,10 @@ def _is_checkpoint_folder(folder: Path, is_named: bool = False) -> bool:
 
 
 def _is_numbered_checkpoint(name: Path) -> bool:
-    """Return whether a name such as `step_5.npz` or `game.pth.24` shows a checkpoint, and not a part of one."""
+    """Return whether a file or folder is named like a numbered checkpoint, such as `step_5.npz` or `game.pth.24`.
+
+    The name of a part of a checkpoint, such as a shard, does not count.
+    """
     if _NOT_A_NETWORK.search(name.name) or shards.is_shard(name):
         return False
     stem, epoch = naming.split_extension(name.name)
@@ -137,9 +140,10 @@ def _is_numbered_checkpoint(name: Path) -> bool:
 
 
 def _likeliest(candidates: list[Path]) -> list[Path]:
-    """Return the candidates of the kind most likely to be checkpoints: numbered before unnumbered, binary before text.
+    """Filter the paths found in a folder, keeping only those that look most like checkpoints.
 
-    Unnumbered binary files of the same format, such as `best.npz` beside `step_5.npz`, are kept too.
+    Numbered names are preferred to unnumbered ones, and then binary files to text files. Only the best class that is
+    present is kept, along with unnumbered binary files of the same format, such as `best.npz` beside `step_5.npz`.
     """
 
     def rank(path: Path) -> tuple[bool, bool]:

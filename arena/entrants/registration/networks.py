@@ -69,8 +69,10 @@ class CheckpointSource:
 
 
 def check_options(options: RegisterOptions, has_checkpoints: bool = True) -> None:
-    """Validate the registration options that do not depend on a checkpoint, so that mistakes are reported before any is
-    read. `has_checkpoints` is False for an entrant that needs none, such as a remote player.
+    """Validate the registration options that do not depend on a checkpoint.
+
+    This reports mistakes before any checkpoint is read. `has_checkpoints` is False for an entrant that has no
+    checkpoint, such as a remote player.
 
     Raises:
         UsageError: If the loading options or the command are invalid, the name is invalid or reserved, or the pattern

@@ -16,7 +16,10 @@ _speed_ups: dict[tuple[str, int, str], float] = {}
 
 
 def precision_notes(model: Model, network: Network, precision: str) -> list[str]:
-    """Time `network`, which runs `model` on the CPU in `precision`, against fp32. Return a note if it is no faster."""
+    """Benchmark a reduced precision against fp32 on the CPU, and return a note if it is not clearly faster.
+
+    `network` is `model`, already loaded in `precision`.
+    """
     if precision == "fp32":
         return []
     key = model.layout.to_json(), model.parameters // 10_000, precision

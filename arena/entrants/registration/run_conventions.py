@@ -178,9 +178,11 @@ class RunConventions:
             return
 
     def _refusal(self, run: _Run, doubt: str) -> str:
-        """Reject a training run whose outputs have an undeclared meaning, and return the error message for its files.
+        """Reject a training run's checkpoints, and return the error message to report for each of them.
 
-        The entrants that this registration call has added to the run are deleted again, unless they have played.
+        This is called when one checkpoint seems to use an output convention that the user did not declare, such as a
+        value for the opponent. `doubt` is that checkpoint's error message. The entrants that this registration call has
+        added to the run are deleted again, unless they have played.
         """
         removed = 0
         for name in run.added:

@@ -75,8 +75,9 @@ def stored_hash(store: Store, model: Model, names: set[str]) -> str:
 def hashes_of_other_readings(model: Model) -> set[str]:
     """Return the hashes that the same file would have if its outputs were interpreted differently.
 
-    The alternatives are the default interpretation of the policy and value outputs and, for a network with an
-    `understanding` head, the opposite choice of whether that head is multiplied into the policy.
+    There are up to two alternatives. One is the default interpretation of the policy and value outputs. The other is
+    for a network with an `understanding` head, an extra output of the reference engine's networks. It reverses the
+    `gated` setting, which says whether the policy is multiplied by that head.
     """
     layouts = [model.layout.as_usual()]
     if "understanding" in model.layout.heads:
