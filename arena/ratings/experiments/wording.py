@@ -11,6 +11,7 @@ from arena.ratings.experiments.experiment import Experiment
 from arena.ratings.experiments.ranking import Ranking
 from arena.ratings.fit.estimates import Rating
 from arena.ratings.trends.axes import point_in_words, x_text
+from arena.ratings.trends.budgets import unequal_simulations
 from arena.ratings.trends.comparisons import standing_in_words
 from arena.ratings.trends.conclusions import command_to_halve
 from arena.ratings.trends.findings import in_words
@@ -71,6 +72,8 @@ def _limits(experiment: Experiment, ranking: Ranking) -> Iterator[str]:
             "This compares runs, and cannot separate a setting from the luck of a seed;"
             f" {option('by', 'KEY')} compares groups of runs.{grouping}"
         )
+    if not experiment.axis.is_budget:
+        yield from unequal_simulations((c.name, experiment.sims.get(name)) for c in compared for name in c.fitted)
     if absent := [curve for curve in experiment.curves if curve not in compared]:
         spans = [f"{curve.name} ({x_text(curve.span[0])} to {x_text(curve.span[1])})" for curve in absent]
         yield f"Left out for not covering {point_in_words(key, ranking.at)}: {listed(spans, 6)}."

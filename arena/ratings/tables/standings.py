@@ -354,7 +354,7 @@ def describe_left_out(left_out: dict[str, int], spell: Callable[[str, str], str]
     kinds = {
         "people": "played by people",
         "played-setup": "with a played set-up",
-        "unrated": "begun from another game's position",
+        "unrated": "begun from another game's position, or played by a half-written checkpoint",
         "unnamed": "without two different named players",
     }
     return "; ".join(

@@ -15,6 +15,7 @@ from arena.ratings.tables.notes import notes_on_games
 from arena.ratings.tables.standings import Standings
 from arena.ratings.tables.table import RatingTable
 from arena.ratings.trends.axes import COUNTERS, XAxis, usual_axis
+from arena.ratings.trends.budgets import unequal_simulations
 from arena.ratings.trends.comparisons import at_equal_progress, best_checkpoint, best_run
 from arena.ratings.trends.course import course_of
 from arena.ratings.trends.findings import NEGLIGIBLE, Claim, Conclusion
@@ -120,6 +121,7 @@ class Conclusions:
         self.trends: list[Trend] = list(fit_trends(table, rows, lineages, axis)) if table else []
         self.rows = with_trends(rows, self.trends)
         self._retired = {name for name, lineage in lineages.items() if lineage.entrant.retired}
+        self._sims = {name: lineage.entrant.sims for name, lineage in lineages.items()}
         self._compared = {row.run for row in rows if row.run and (runs is not None or row.name not in self._retired)}
         self._groups = sorted({row.group for row in rows if row.group})
 
@@ -187,6 +189,8 @@ class Conclusions:
                 f"These checkpoints lie in {len(self._groups)} groups that never met, so nothing is compared across"
                 f" them; {command('rate')} links those that are not retired."
             )
+        compared = [row for row in self.rows if row.group and row.run in self._compared]
+        yield from unequal_simulations((row.run, self._sims[row.name]) for row in compared)
         if guesses := [f"{row.name} from {row.parent}" for row in self.rows if row.parent_is_guess]:
             yield f"These parents were guessed from the similarity of the weights: {listed(guesses, 4)}."
         if loose := [row.name for row in self.rows if row.run is None]:

@@ -5,6 +5,7 @@ import struct
 from collections import deque
 from collections.abc import Iterator
 
+from players.networks.checkpoints.credentials import may_be_credential
 from players.networks.checkpoints.unpickling import StandIn, entries
 from records.db.attributes import MAX_ATTRIBUTES, MAX_TEXT_LENGTH, RESERVED_ATTRIBUTES, Attributes, AttributeValue
 
@@ -18,10 +19,12 @@ def saved_values(root: object) -> Attributes:
     """Collect the numbers and short strings in an unpickled checkpoint's dicts and config objects.
 
     Each value is named by its key, such as `lr`. If a value that was found earlier, nearer the root, already has that
-    name, the full dotted path is used instead.
+    name, the full dotted path is used instead. Values that look like credentials are left out.
     """
     found: Attributes = {}
     for path, value in _plain_values(root):
+        if may_be_credential(path, value):
+            continue
         name = path[-1] if path[-1] not in found else ".".join(path)
         if len(found) < MAX_ATTRIBUTES and name not in RESERVED_ATTRIBUTES and _is_short_text(name):
             found.setdefault(name, value)

@@ -121,6 +121,18 @@ def test_runs_that_no_games_link_are_not_compared():
     assert ([group.name for group in comparison.groups], comparison.left_out) == (["a", "b"], ["c"])
 
 
+@pytest.mark.parametrize(("sims", "is_said"), [((20, 32), True), ((20, 20), False)])
+def test_unequal_simulations_are_pointed_out(sims, is_said):
+    entrants = [
+        Entrant(name, EntrantKind.NETWORK, run_name=name, step=1, sims=own)
+        for name, own in zip("ab", sims, strict=True)
+    ]
+    standings = standings_of(table_of(match("a", "b", 30, 10)), entrants)
+    caveat = "different numbers of simulations (20 in a; 32 in b)"
+    assert (caveat in " ".join(compare(experiment_of(standings)).summary)) == is_said
+    assert (caveat in " ".join(Conclusions(standings.table, standings.lineages).sentences())) == is_said
+
+
 def test_the_options_of_train_group_its_runs():
     table = table_of(match("a", "b", 30, 10))
     entrants = [Entrant(name, EntrantKind.NETWORK, run_name=name, step=1) for name in "ab"]
