@@ -57,7 +57,7 @@ def register_with_command(store: Store, path: Path, options: RegisterOptions, so
 def _register(store: Store, path: Path, options: RegisterOptions, source: CheckpointSource) -> Registration:
     files, notes = files_of(path), list[str]()
     if not (total_bytes := sum(file.stat().st_size for file in files)):
-        raise ArenaError("it is empty")
+        raise ArenaError("the checkpoint is empty; register it again once it has been written")
     draft = _draft_entrant(store, path, options, source)
     assert draft.command and draft.checkpoint
     row = dataclasses.replace(source.checkpoint, saved=_saved_values(path))

@@ -235,7 +235,7 @@ def rate(
 
 
 def counted_scores(store: Store, scope: Scope, name_of: Mapping[int, str]) -> tuple[Array, dict[str, int]]:
-    """Read the games that `scope` selects for rating, including identical ones.
+    """Read the games that `scope` selects for rating. A game that repeats another's moves is not removed here.
 
     Args:
         store: The database.
@@ -243,7 +243,8 @@ def counted_scores(store: Store, scope: Scope, name_of: Mapping[int, str]) -> tu
         name_of: The entrants' names, keyed by id.
 
     Returns:
-        The games (shape [games], dtype `games.SCORES`), and the counts for `Standings.left_out`.
+        The games (shape [games], dtype `games.SCORES`), and the number of games that `scope` leaves out, keyed by
+        the reason.
     """
     which = scope.filter(store)
     scores = games.scores(store, which)

@@ -15,7 +15,7 @@ NEGLIGIBLE = 25.0
 
 
 class Claim(StrEnum):
-    """The kinds of conclusion about training runs. docs/ratings.md gives each one's rule and simulated error rate."""
+    """The kinds of conclusion about training runs. docs/ratings.md gives the rule for each."""
 
     BEST_CHECKPOINT = "best checkpoint"
     NEAR_BEST = "nearly the best"

@@ -55,7 +55,14 @@ class FixtureBlock:
 
     @classmethod
     def missing(cls, pairing: Pairing, numbers: range, played: PlayedNumbers, wave: int = 0) -> Self:
-        """Return a block with the games of the given game pairs that are not in `played`."""
+        """Return the games that two entrants still have to play.
+
+        Args:
+            pairing: The two entrants.
+            numbers: The numbers of the game pairs that are wanted.
+            played: The pair numbers that are already stored, keyed by (Doctor, Plague). Those games are skipped.
+            wave: The games' priority. A lower wave starts first.
+        """
         nothing = frozenset[int]()
         return cls(pairing, numbers, wave, (played.get(pairing, nothing), played.get(pairing[::-1], nothing)))
 

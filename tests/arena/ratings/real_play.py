@@ -1,4 +1,4 @@
-"""Do the intervals hold on real games? `python -m tests.arena.ratings.real_play` prints the figure of docs/ratings.md.
+"""Do the intervals hold on real games? `python -m tests.arena.ratings.real_play` prints its figure in validation.md.
 
 It plays 100 short matches, each with its own seed, and counts the intervals that cover the Elo of one long match with
 another seed. The matches share one set of processes, since starting them would take longer than the games.

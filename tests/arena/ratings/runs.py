@@ -1,6 +1,6 @@
 """Simulated runs of known strength, and whether what `generations` says of them is true.
 
-`python -m tests.arena.ratings.runs [COUNT]` prints the tables in docs/ratings.md, from COUNT leagues of each shape.
+`python -m tests.arena.ratings.runs [COUNT]` prints the tables in docs/validation.md, from COUNT leagues of each shape.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Simulated sweeps over settings and seeds, of known strength, and whether what `compare` says of them is true.
 
-`python -m tests.arena.ratings.seed_sweeps [COUNT]` prints the table in docs/experiments.md, from COUNT sweeps.
+`python -m tests.arena.ratings.seed_sweeps [COUNT]` prints the table in docs/validation.md, from COUNT sweeps.
 """
 
 import sys

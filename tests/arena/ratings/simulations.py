@@ -1,6 +1,6 @@
 """Seeded simulations of the ratings.
 
-`python -m tests.arena.ratings.simulations [intervals] [tests] [costs]` prints the figures of docs/ratings.md.
+`python -m tests.arena.ratings.simulations [intervals] [tests] [costs]` prints the figures of docs/validation.md.
 """
 
 import sys

@@ -38,7 +38,15 @@ _SMALLEST_SQUARE = 1e-30
 
 
 def in_16_bits(panels: Array) -> Array:
-    """Convert packed weights [..., depth, `PANEL`] to block floating point: int32 [..., ⌈depth / 2⌉ + 1, `PANEL`]."""
+    """Convert packed weights to block floating point: int16 values, with one float32 scale for each output channel.
+
+    Args:
+        panels: Shape [..., depth, `PANEL`], float32. Each column holds the weights of one output channel.
+
+    Returns:
+        Shape [..., ⌈depth / 2⌉ + 1, `PANEL`], int32. Each element packs two consecutive int16 values of its column,
+        except in the last row, which holds the bits of the columns' scales.
+    """
     *leading, depth, _ = panels.shape
     scales = np.sqrt(np.square(panels, dtype=np.float64).sum(-2, keepdims=True) + _SMALLEST_SQUARE) / _INT16_NORM
     scales = scales.astype(np.float32)

@@ -221,7 +221,8 @@ def test_options_that_do_not_fit_are_refused(arena, arguments, cause):
 def test_an_empty_or_absent_checkpoint_is_refused_and_the_others_are_registered(arena):
     Path("run/gen3.npz").touch()
     said = arena("register", "run", "gone.npz", "--command", COMMAND, status=1).err
-    assert "run/gen3.npz: it is empty" in said and "gone.npz: it cannot be copied (No such file" in said
+    assert "run/gen3.npz: the checkpoint is empty" in said
+    assert "gone.npz: it cannot be copied (No such file" in said
     assert names() == ["gen1", "gen2"]
 
 

@@ -1,6 +1,6 @@
 """Simulated calls of `rate --minutes`, and whether what `generations` says after them is true.
 
-`python -m tests.arena.ratings.planning.surveys [COUNT [FIRST_SEED]]` prints the figures in docs/best.md.
+`python -m tests.arena.ratings.planning.surveys [COUNT [FIRST_SEED]]` prints the figures in docs/validation.md.
 """
 
 import sys

@@ -46,7 +46,7 @@ def test_the_trend_of_a_few_games_for_each_checkpoint_is_not_too_flat(gain):
     for seed in range(30):
         (trend,) = concluded({"a": np.linspace(0, gain, 26)}, seed, pairs_each=2)[1].trends
         rises += trend.gains(trend.fitted[:1], trend.fitted[-1])
-    # With eight games for each checkpoint, some shrinkage remains: docs/ratings.md gives the figures.
+    # With eight games for each checkpoint, some shrinkage remains: docs/validation.md gives the figures.
     assert np.mean([rise.low < gain < rise.high for rise in rises]) >= 0.8
     assert np.mean([rise.elo for rise in rises]) == pytest.approx(gain, rel=0.4, abs=50)
 
