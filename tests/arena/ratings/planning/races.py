@@ -1,7 +1,7 @@
 """Simulated calls of `best`, and whether what it says about the strongest entrant is true.
 
-`python -m tests.arena.ratings.planning.races [COUNT [SIZE [GAMES [TRUTH...]]]]` prints the tables in docs/validation.md. With
-GAMES above 0, each race plays that many games instead of stopping at the default tolerance.
+`python -m tests.arena.ratings.planning.races [COUNT [SIZE [GAMES [TRUTH...]]]]` prints the tables in
+docs/validation.md. With GAMES above 0, each race plays that many games instead of stopping at the default tolerance.
 """
 
 import math
