@@ -32,7 +32,7 @@ PATIENCE = 120
 """Seconds after which a wait counts as a hang."""
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "processes": True, "dashboard_address": "127.0.0.1:0"}
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$ 疫"
-RAW_PLAYER, PYTHON_PLAYER = re.findall(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)
+PYTHON_PLAYER, RAW_PLAYER = re.findall(r"```python\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)
 
 
 def start_of(number=0):

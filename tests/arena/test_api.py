@@ -28,7 +28,7 @@ from tests.support import PATIENCE, every_command, finished_game, save_checkpoin
 pytestmark = pytest.mark.slow
 
 TINY = {"blocks": 1, "channels": 8, "games": 4, "sims": 2, "batch_size": 16}
-ONLY_FOR_PRINTING = {"db", "debug", "json", "format", "gate", "mode", "final", "sgf", "list", "failed"}
+ONLY_FOR_PRINTING = {"db", "debug", "json", "format", "gate", "mode", "final", "sgf", "list", "failed", "details"}
 
 
 @pytest.mark.parametrize(

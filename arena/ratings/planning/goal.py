@@ -110,7 +110,7 @@ class Round:
         it, and the Elo table's notes say what that means for the scale.
         """
         sentences, unlinked = [], {name: obstacle for name, obstacle in self.unlinked.items() if name != ZERO}
-        for outcome, obstacles in (("Not within the error", self.unreached), ("Poorly linked", unlinked)):
+        for outcome, obstacles in (("Still too uncertain", self.unreached), ("Poorly linked", unlinked)):
             for obstacle in dict.fromkeys(obstacles.values()):
                 names = [name for name in obstacles if obstacles[name] is obstacle]
                 sentences.append(f"{outcome}: {listed(names)} {_REASONS[obstacle]}.")

@@ -19,7 +19,7 @@ FALLEN = range(21, 26)
 def strength(name):
     if not name.startswith("gen"):
         return LADDER[name]
-    number = int(name.removeprefix("gen"))
+    number = int(name.removeprefix("gen").removesuffix("-bf16"))
     return 400 + 5 * number - 250 * (number in FALLEN)
 
 

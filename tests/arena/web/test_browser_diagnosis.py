@@ -38,7 +38,7 @@ def test_a_regression_leads_to_its_cause_and_its_worst_position(arena, url, open
     register_run(arena)
     page = open_page(url + "runs")
     page.click("#runs td:last-child a:text('gen1')")
-    assert "surely weaker than gen0" in page.inner_text("#regression")
+    assert "significantly weaker than gen0" in page.inner_text("#regression")
     assert "It is weaker than gen0. The likely cause is its value head" in page.inner_text("#summary")
     assert page.locator("#measures thead th").all_inner_texts() == ["", "gen1", "gen0"]
     Arena().edit("gen1", note="flipped")
