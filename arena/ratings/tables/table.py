@@ -55,7 +55,8 @@ class Row:
         rank: The rank within the group, from 1. None if the rating is too uncertain to rank.
         better_than_next: The confidence that the entrant is stronger than the next ranked row of its group.
         group_sweep: Whether its subgroup won every game against another subgroup, lost every game, or did both. A
-            subgroup is not flagged merely for meeting one entrant that won or lost all its games, which `sweep` shows.
+            subgroup is not flagged if it holds most of its group, or merely for meeting one entrant that won or lost
+            all its games, which `sweep` shows.
     """
 
     name: str
@@ -447,7 +448,10 @@ class RatingTable:
 
         A subgroup is a set of entrants that have all scored against each other. An opponent that won or lost all its
         own games does not count. For example, networks are not flagged just because `random` lost every game to them.
+        Nor is a subgroup flagged if it holds most of its group: it is the few entrants outside it that stand apart.
         """
+        sizes = np.bincount(self.groups)
+        group_size = dict(zip(self.names, sizes[self.groups], strict=True))
         lone = {(name,) for name, score in zip(self.names, self._scores, strict=True) if score in (0, 1)}
         met = [(sweep.winners, sweep.losers) for sweep in self.sweeps]
         won, lost = {winners for winners, _ in met}, {losers for _, losers in met}
@@ -455,6 +459,7 @@ class RatingTable:
         return {
             name: "lost" if subgroup not in won else "both" if subgroup in lost else "won"
             for subgroup in flagged
+            if 2 * len(subgroup) <= group_size[subgroup[0]]
             for name in subgroup
         }
 

@@ -161,6 +161,11 @@ def test_a_group_that_sweeps_another_is_flagged_and_bounded(arena):
     assert "a and b won all 40 games against c and d." in arena("elo").out
 
 
+def test_the_main_field_is_not_flagged_because_a_few_entrants_swept_one_of_its_members():
+    table = table_of(chain(10, 6, 4) + match("x", "y", 7, 1) + match("x", "g3", 8, 0))
+    assert {row.name: row.flag for row in table.rows if row.flag} == dict.fromkeys("xy", "swept those below")
+
+
 def test_a_swept_anchor_and_a_swept_match_are_told_in_words(arena):
     import_rows(arena, [("a", "b", 9, 11), ("b", "a", 9, 11), ("a", "random", 20, 0), ("random", "b", 0, 20)])
     printed = arena("elo").out
