@@ -169,3 +169,30 @@ def test_the_third_releases_entrants_play_on_and_its_training_resumes(arena, thi
     assert arena("tournament", "own", "mixed", "net-0", "--pairs", 2, "--json").json["played"] == 6
     arena("train", "--generations", 2, "--games", 4, "--pairs", 0)
     assert "net-1" in arena("players").out
+
+
+@pytest.fixture
+def fourth_release():
+    shutil.copytree(DATA / "release-4", ".", dirs_exist_ok=True)
+    return json.loads(Path("expected.json").read_text())
+
+
+def test_the_fourth_releases_data_gives_the_same_json(arena, fourth_release):
+    for command, expected in fourth_release["json"].items():
+        said = arena(*command.split(), "--json").json
+        if command.startswith("players"):
+            expected, said = without_modelled_times(expected), without_modelled_times(said)
+        assert holds(expected, said), command
+
+
+def test_the_fourth_releases_networks_give_the_same_outputs(fourth_release):
+    for name, expected in fourth_release["outputs"].items():
+        found = Arena().network(name, trust=True).evaluate([start_of()])
+        assert holds(expected, [part.tolist() for part in found]), name
+
+
+def test_the_fourth_releases_entrants_play_on_and_its_training_resumes(arena, fourth_release):
+    assert arena("rate", "--error", 250, "--trust", "--json").json["played"] == 0
+    assert arena("tournament", "own", "net-0", "--pairs", 2, "--json").json["played"] == 4
+    arena("train", "--generations", 2, "--games", 4, "--pairs", 0)
+    assert "net-1" in arena("players").out
