@@ -2,13 +2,16 @@ import json
 import os
 import random
 import secrets
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from arena.api import calls
 from arena.base.events import ignore
+from arena.base.pool_cache import PoolCache
 from arena.cli import main
 from arena.execution.compiling import ensure_compiled
 from tests.support import ROOT, Running
@@ -56,6 +59,26 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("arena.base.execution_options.usable_cores", lambda: 1)
     # A command that is given no seed draws one. Those run in this process draw the same every time.
     monkeypatch.setattr(secrets, "randbelow", random.Random(0).randrange)
+
+
+@pytest.fixture(scope="session")
+def _shared_pools():
+    with PoolCache() as pools:
+        yield pools
+
+
+@pytest.fixture(autouse=True)
+def _warm_processes(request, _shared_pools, monkeypatch):
+    """Let the calls of all tests in this process share one referee and its workers, as inside `with Arena()`.
+
+    Starting them costs more than most tests' games. A test that examines the processes themselves, or changes their
+    environment, opts out with the marker `fresh_processes`.
+    """
+    if request.node.get_closest_marker("fresh_processes"):
+        while pool := _shared_pools.take():
+            pool.close()
+    else:
+        monkeypatch.setattr(calls, "PoolCache", lambda size=1: nullcontext(_shared_pools) if size else PoolCache(0))
 
 
 @pytest.fixture(autouse=True, scope="session")

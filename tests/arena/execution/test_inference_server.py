@@ -8,7 +8,7 @@ from tests.inference_models import model_of
 from tests.on_device import DEVICE
 from tests.support import plays, query
 
-pytestmark = [pytest.mark.device, pytest.mark.slow]
+pytestmark = [pytest.mark.device, pytest.mark.slow, pytest.mark.fresh_processes]
 
 GPU = "cpu:0" if DEVICE.type == "cpu" else str(DEVICE)
 SERVER = "players.process.inference"

@@ -15,7 +15,7 @@ from arena import Arena, Fault, GameFinished, UsageError
 from arena.execution.programs import choose_programs
 from tests.support import RAW_PLAYER, is_alive, plays, query, reference_module, save_checkpoint, wait_for
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("compiled")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("compiled"), pytest.mark.fresh_processes]
 
 
 def pool_processes():

@@ -137,6 +137,7 @@ def test_previews_typing_clicking_taking_back_and_a_rematch():
     assert sit(script, side=Side.PLAGUE, loaded=Record.of(start_of())).game().is_over
 
 
+@pytest.mark.fresh_processes
 def test_the_game_goes_on_from_where_it_stood_after_a_crash():
     async def script(app, pilot):
         while app.controller and app.game.turn < 2:
