@@ -18,7 +18,7 @@ from arena.scheduler.formats import Capacity, FixtureBlock, Format
 from arena.scheduler.live import leading_rows
 from arena.scheduler.progress import TournamentProgress
 from arena.scheduler.session import Session
-from records.db import tournaments
+from records.db import games, tournaments
 
 _STORE_SECONDS = 0.2
 """Finished games are stored in one transaction this often."""
@@ -61,6 +61,8 @@ class _Loop:
             return
         on_start(self._games_queued + sum(self._games_later.values()))
         session.prepare(self._schedule)
+        count_stored = partial(games.count, session.store, games.Filter(tournaments=(session.tournament.name,)))
+        stored_by_earlier_calls = count_stored() - session.played
         with ProgressReporter(session.emit, session.tournament.name) as reporter:
             publish = partial(tournaments.save_progress, session.store, session.tournament.name)
             self._progress = progress = TournamentProgress(reporter, session.emit, self._standing, publish)
@@ -71,7 +73,8 @@ class _Loop:
                     self._consult_format(timeout=None)
             finally:
                 session.store_results()
-                progress.publish(session.played)
+                # An interrupt may have come after some games were committed, but before the session counted them.
+                progress.publish(count_stored() - stored_by_earlier_calls)
             progress.finish(session.played, self._format.status)
 
     @property
@@ -127,9 +130,9 @@ class _Loop:
         session, entrants = self._session, self._session.entrants
         for block in blocks:
             fixtures = (fixture_of(session.tournament, entrants[d], entrants[p], number) for d, p, number in block)
-            self._schedule.add(pairing_of(*block.pairing), fixtures, games := len(block), block.wave)
-            self._games_queued += games
-            self._work_queued += work_of({block.pairing: games}, session.costs)
+            self._schedule.add(pairing_of(*block.pairing), fixtures, len(block), block.wave)
+            self._games_queued += len(block)
+            self._work_queued += work_of({block.pairing: len(block)}, session.costs)
         self._games_later = self._format.games_later
         if self._progress:
             session.prepare(self._schedule)

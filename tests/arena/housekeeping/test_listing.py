@@ -1,11 +1,13 @@
 """The progress of running and stopped jobs, as `tournaments` lists it."""
 
+import itertools
 import shlex
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
-from arena import Arena
+from arena import Arena, GameFinished
 from arena.base.events import Progress, ProgressReporter, ignore
 from arena.scheduler import progress
 from referee.support.clock import RunningClock
@@ -76,3 +78,18 @@ def test_progress_is_stored_at_most_once_a_second_and_only_if_it_has_changed(mon
         now = tick / 8
         reporter.update(min(tick, 40), "", float)
     assert [each.played for each in stored] == [0, 8, 16, 24, 32, 40]
+
+
+def test_a_job_that_is_interrupted_while_storing_counts_every_stored_game(monkeypatch):
+    monkeypatch.setattr("arena.scheduler.loop._STORE_SECONDS", 10.0)
+    ticks = itertools.count(100)  # The clock gains a second whenever it is read, so games are stored ten at a time.
+    monkeypatch.setattr("arena.scheduler.loop.time", SimpleNamespace(monotonic=lambda: next(ticks)))
+
+    def interrupt_at_second_game(event):
+        if isinstance(event, GameFinished) and event.id == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Arena().tournament(*NAMES[:2], pairs=50, on_event=interrupt_at_second_game)
+    (stopped,) = Arena().tournaments()
+    assert 2 < stopped.played == stopped.games < 100
