@@ -11,6 +11,7 @@ from players.agents.specs import NetworkSpec
 from players.networks.layout import Conventions, Heads, Layout
 from players.networks.model import Model, new_tower
 from records.db.weights import Weights
+from tests import torchscript
 
 
 class Assorted(nn.Module):
@@ -80,7 +81,7 @@ def _export(build, **layout):
 
 
 def _traced(_seed):
-    return Model.of(torch.jit.trace(_with_trained_norms(PlainResNet(2, 32)), torch.zeros(2, 809)))
+    return Model.of(torchscript.trace(_with_trained_norms(PlainResNet(2, 32)), torch.zeros(2, 809)))
 
 
 _BUILDERS = {

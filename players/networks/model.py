@@ -1,7 +1,6 @@
 """`Model`, a network's description (`Layout`) and weights, with a hash that is independent of the file format."""
 
 import hashlib
-import io
 import json
 import math
 from collections.abc import Callable, Hashable, Iterable
@@ -20,6 +19,7 @@ from players.networks.custom.copying import copy_for_play
 from players.networks.custom.exported_files import digest_in, with_stated_layout
 from players.networks.custom.exporting import export_module
 from players.networks.custom.module import CustomNetwork
+from players.networks.custom.torchscript import save_torchscript
 from players.networks.layout import METADATA_KEY, Layout
 from players.networks.validation import stored_outputs
 from referee.rules.state import Array
@@ -79,8 +79,7 @@ class Model:
         """
         notes = tuple(notes)
         if isinstance(module, torch.jit.ScriptModule):
-            torch.jit.save(module, file := io.BytesIO())
-            return cls(Layout("torchscript"), exported_bytes=file.getvalue(), notes=notes)
+            return cls(Layout("torchscript"), exported_bytes=save_torchscript(module), notes=notes)
         if isinstance(module, CustomNetwork):
             return cls(module.layout, notes=notes, module=copy_for_play(module.module), is_settled=True)
         if not isinstance(module, Tower):

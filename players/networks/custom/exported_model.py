@@ -17,6 +17,7 @@ from players.networks.custom import graphs, identity
 from players.networks.custom.copying import OriginalWasCalled, copy_module
 from players.networks.custom.rewriting import Rewritten, rewritten
 from players.networks.custom.torch_state import neutral_state, quietly
+from players.networks.custom.torchscript import load_torchscript
 from players.networks.encoding.inputs import INPUTS
 from players.networks.model import Model
 from players.networks.validation import guard
@@ -216,7 +217,7 @@ def _load(model: Model, device: torch.device) -> Any:
 
         return OnnxGraph(model.exported_bytes)
     if model.layout.encoding == "torchscript":
-        module = torch.jit.load(io.BytesIO(model.exported_bytes), map_location=device).eval()
+        module = load_torchscript(model.exported_bytes, device).eval()
         if device.type == "cuda":
             graphs.disable_traced_tf32(module)
         return module

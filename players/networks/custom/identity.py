@@ -12,6 +12,8 @@ import torch
 from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
+from players.networks.custom.torchscript import save_torchscript
+
 _MANGLED = re.compile(r"\.___torch_mangle_[0-9]+")
 """Matches the numbered suffix that TorchScript gives a class name, which changes each time the class is compiled."""
 _CUDNN_FLAG = re.compile(rb"(aten\.(?:batch|instance)_norm\.default\([^()]*, )(?:True|False)\)")
@@ -59,8 +61,7 @@ def torchscript_digest(module: torch.jit.ScriptModule) -> str | None:
     graph: str = cast(Any, module.inlined_graph).str(False)  # False omits source locations.
     if re.search(r"prim::(CallMethod|CallFunction|fork)", graph):
         return None
-    torch.jit.save(module, file := io.BytesIO())
-    with zipfile.ZipFile(file) as archive:
+    with zipfile.ZipFile(io.BytesIO(save_torchscript(module))) as archive:
         names = sorted(archive.namelist())
         pickles = (archive.read(name) for name in names if name.endswith(("/data.pkl", "/constants.pkl")))
         attributes = [(code.name, value) for data in pickles for code, value, _ in pickletools.genops(data)]

@@ -12,6 +12,7 @@ import pytest
 import torch
 
 from arena import Arena, ArenaError, gym_env
+from tests import torchscript
 from tests.support import RAW_PLAYER, every_command, finished_game, query, save_checkpoint, sgf_of
 
 pytestmark = pytest.mark.slow
@@ -55,7 +56,7 @@ def their_bot(another_user):
 
 @pytest.fixture
 def their_network(another_user):
-    torch.jit.trace(Net(), torch.zeros(1, 809)).save("net.pt")
+    torchscript.trace(Net(), torch.zeros(1, 809)).save("net.pt")
     Arena().register("net.pt", trust=True, sims=1)
     Path("game.sgf").write_text(sgf_of(finished_game(0), "a", "b"))
     Arena().register(doctor="net", plague="random", name="half")
@@ -179,7 +180,7 @@ def like_safetensors(data):
 @pytest.mark.parametrize("disguise", [bytes, like_safetensors])
 def test_an_exported_model_that_the_database_calls_plain_weights_is_refused(arena, disguise):
     Arena().register(save_checkpoint("plain.pt"))
-    torch.jit.trace(Net(), torch.zeros(1, 809)).save("net.pt")
+    torchscript.trace(Net(), torch.zeros(1, 809)).save("net.pt")
     (file,) = Path("arena.db.files/weights").iterdir()
     file.write_bytes(disguise(Path("net.pt").read_bytes()))
     query("UPDATE models SET file_sha256 = ?", hashlib.sha256(file.read_bytes()).hexdigest())

@@ -20,6 +20,7 @@ from players.agents.baselines import random_move
 from players.process import commands
 from records.files.logs import MAX_LOG_BYTES
 from referee import Game
+from tests import torchscript
 from tests.support import (
     RAW_PLAYER,
     Running,
@@ -34,7 +35,7 @@ from tests.support import (
     wait_for,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.fresh_processes]
 
 LEAGUE = ("tournament", "mcts-20", "mcts-10", "random", "--pairs", 120, "--seed", 1, "--workers", 2)
 
@@ -235,7 +236,7 @@ class Treacherous(torch.nn.Module):
 
 def register_treacherous(arena, how):
     with warnings.catch_warnings(action="ignore"):
-        torch.jit.script(Treacherous(how)).save("bad.pt")
+        torchscript.script(Treacherous(how)).save("bad.pt")
     arena("register", "bad.pt", "--trust", "--sims", 2)
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from arena import Arena, ArenaError
+from tests import torchscript
 from tests.support import query, save_checkpoint
 
 SEARCH = {"sims": 7, "exploration": 1.5, "temperature": 0.25}
@@ -22,7 +23,7 @@ class Net(nn.Module):
 
 
 def torchscript():
-    torch.jit.save(torch.jit.script(Net()), "net.pt")
+    torchscript.save(torchscript.script(Net()), "net.pt")
     return "net.pt"
 
 

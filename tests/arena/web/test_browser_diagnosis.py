@@ -6,6 +6,7 @@ import torch
 from arena import Arena
 from players.agents.builtins import STARTER_WEIGHTS
 from players.networks.reading import parse_model
+from tests import torchscript
 from tests.instant_games import by_strength, instant_games
 from tests.support import save_checkpoint
 
@@ -64,7 +65,7 @@ def test_a_costly_network_is_left_to_the_terminal(arena, url, open_page):
 
 
 def test_an_untrusted_network_is_not_run(compiled, another_user, url, open_page):
-    torch.jit.trace(Scripted(), torch.zeros(1, 809)).save("net.pt")
+    torchscript.trace(Scripted(), torch.zeros(1, 809)).save("net.pt")
     Arena().register("net.pt", trust=True, sims=1)
     another_user()
     page = open_page(url + "entrant?name=net")

@@ -12,6 +12,7 @@ from players.networks.reading import parse_model
 from players.networks.validation.heads import named_outputs
 from records.db import weights
 from records.db.database import open_store
+from tests import torchscript
 from tests.support import positions_of
 
 ROUTES = ("live", "class", "export", "torchscript", "onnx")
@@ -33,7 +34,7 @@ def saved(module, route, stem="net", batch=None, example=BATCH):
             torch.export.save(torch.export.export(module, (example,), dynamic_shapes=shapes), f"{stem}.pt2")
             return f"{stem}.pt2", {"trust": True}
         if route == "torchscript":
-            torch.jit.trace(module, example, strict=False, check_trace=False).save(f"{stem}.pt")
+            torchscript.trace(module, example, strict=False, check_trace=False).save(f"{stem}.pt")
             return f"{stem}.pt", {"trust": True}
         names = [f"output_{name}" if name.isdecimal() else name for name in named_outputs(module(example))]
         axes = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n"}}, "output_names": names}

@@ -6,11 +6,12 @@ import torch
 from players.networks.custom.module import CustomNetwork
 from players.networks.layout import Layout
 from players.networks.model import Model
+from tests import torchscript
 from tests.support import reference_module
 
 MODULES = {
     "tower": reference_module,
-    "script": lambda: torch.jit.script(torch.nn.Linear(2, 2)),
+    "script": lambda: torchscript.script(torch.nn.Linear(2, 2)),
     "custom": lambda: CustomNetwork(torch.nn.Linear(2, 2), Layout("export")),
     "plain": lambda: torch.nn.Linear(2, 2),
 }

@@ -18,6 +18,7 @@ from players.networks.model import Model, new_tower
 from players.networks.network import Network
 from players.networks.reading import parse_model
 from referee.support.errors import ArenaError, DeviceError, OutOfMemory
+from tests import torchscript
 from tests.support import reference_module, start_of
 
 META, CUDA = torch.device("meta"), torch.device("cuda:0")
@@ -143,8 +144,8 @@ def test_tf32_is_taken_out_of_traced_convolutions():
         return [bool(list(node.inputs())[-1].toIValue()) for node in graph.findAllNodes("aten::_convolution")]
 
     module = nn.Sequential(nn.Conv2d(1, 2, 3), nn.Sequential(nn.Conv2d(2, 2, 1)))
-    torch.jit.save(torch.jit.trace(module, batch := torch.ones(1, 1, 3, 3)), file := io.BytesIO())
-    untouched, traced = (torch.jit.load(io.BytesIO(file.getvalue())) for _ in range(2))
+    torchscript.save(torchscript.trace(module, batch := torch.ones(1, 1, 3, 3)), file := io.BytesIO())
+    untouched, traced = (torchscript.load(io.BytesIO(file.getvalue())) for _ in range(2))
     assert tf32_arguments(untouched) == [True, True]
     disable_traced_tf32(traced)
     assert tf32_arguments(traced) == [False, False]

@@ -12,6 +12,7 @@ from torch import nn
 
 from arena import Arena, ArenaError
 from players import load_network
+from tests import torchscript
 from tests.players.networks.idioms import (
     CALLER_STATES,
     IDIOMS,
@@ -101,7 +102,7 @@ def test_a_wrapper_that_changes_the_outputs_is_kept():
 def test_a_layer_may_be_torchscript():
     net, outputs = trained()
     with warnings.catch_warnings(action="ignore"):
-        net.head = torch.jit.script(net.head)
+        net.head = torchscript.script(net.head)
     assert_plays(as_played(Arena().register(net, inputs=INPUTS)), *outputs)
 
 
