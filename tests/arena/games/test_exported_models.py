@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from arena import Arena, ArenaError
-from tests import torchscript
 from tests.support import query, save_checkpoint
+from tests.torchscript import save, script
 
 SEARCH = {"sims": 7, "exploration": 1.5, "temperature": 0.25}
 
@@ -23,7 +23,7 @@ class Net(nn.Module):
 
 
 def torchscript():
-    torchscript.save(torchscript.script(Net()), "net.pt")
+    save(script(Net()), "net.pt")
     return "net.pt"
 
 
