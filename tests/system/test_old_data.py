@@ -12,10 +12,15 @@ from tests.support import DATA, obey_permissions, plays, query, start_of
 pytestmark = pytest.mark.slow
 
 
+def copy_release(number):
+    """Copy a release's stored data into the current folder, and return the results that the release gave for it."""
+    shutil.copytree(DATA / f"release-{number}", ".", dirs_exist_ok=True)
+    return json.loads(Path("expected.json").read_text())
+
+
 @pytest.fixture
 def release():
-    shutil.copytree(DATA / "release-1", ".", dirs_exist_ok=True)
-    return json.loads(Path("expected.json").read_text())
+    return copy_release(1)
 
 
 def holds(old, new):
@@ -101,8 +106,7 @@ def test_it_can_be_read_where_it_cannot_be_migrated(spawn, release):
 
 @pytest.fixture
 def second_release():
-    shutil.copytree(DATA / "release-2", ".", dirs_exist_ok=True)
-    return json.loads(Path("expected.json").read_text())
+    return copy_release(2)
 
 
 def test_the_second_releases_data_gives_the_same_json(arena, second_release):
@@ -138,8 +142,7 @@ def test_the_second_releases_entrants_play_on_and_its_training_resumes(arena, se
 
 @pytest.fixture
 def third_release():
-    shutil.copytree(DATA / "release-3", ".", dirs_exist_ok=True)
-    return json.loads(Path("expected.json").read_text())
+    return copy_release(3)
 
 
 def test_the_third_releases_data_gives_the_same_json(arena, third_release):
@@ -173,8 +176,7 @@ def test_the_third_releases_entrants_play_on_and_its_training_resumes(arena, thi
 
 @pytest.fixture
 def fourth_release():
-    shutil.copytree(DATA / "release-4", ".", dirs_exist_ok=True)
-    return json.loads(Path("expected.json").read_text())
+    return copy_release(4)
 
 
 def test_the_fourth_releases_data_gives_the_same_json(arena, fourth_release):
