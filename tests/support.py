@@ -118,6 +118,13 @@ def is_alive(process):
         return False
 
 
+def freeze(process):
+    """Suspend a process, and wait until it has stopped. On a busy machine that is well after the signal is sent."""
+    process.suspend()
+    threads = [psutil.Process(thread.id) for thread in process.threads()] if psutil.LINUX else [process]
+    wait_for(lambda: all(thread.status() == psutil.STATUS_STOPPED for thread in threads))
+
+
 def free_ports(count):
     with contextlib.ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]

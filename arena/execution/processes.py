@@ -33,7 +33,8 @@ logger = logging.getLogger(__name__)
 class ChildProcess:
     """One of the arena's modules, running as a child process that uses a `ParentChannel`.
 
-    The child has its own process group, so that Ctrl-C does not reach it.
+    The child has its own process group, so that Ctrl-C does not reach it. This also ends a child that is suspended when
+    the scheduler dies, since the kernel sends SIGHUP and SIGCONT to an orphaned process group with a stopped member.
 
     Attributes:
         heartbeat: The latest heartbeat received.

@@ -25,6 +25,7 @@ from tests.support import (
     RAW_PLAYER,
     Running,
     altered_player,
+    freeze,
     is_alive,
     obey_permissions,
     plays,
@@ -89,7 +90,7 @@ def test_not_even_a_frozen_or_busy_child_outlives_the_scheduler(spawn):
     run = spawn("tournament", "mcts-100000", "random")
     wait_for(lambda: any(child.cpu_times().user > 2 for child in run.children("players.process.worker")))
     children = run.children()
-    children[-1].suspend()
+    freeze(children[-1])
     run.process.kill()
     assert wait_for(lambda: not any(map(is_alive, children)), seconds=5)
 
