@@ -168,8 +168,10 @@ class Session:
         records, played_on = zip(*self._unstored, strict=True)
         with self.store.transaction():
             ids = game_writer.add(self.store, self.tournament.name, records, fixtures=True, played_on=played_on)
-            for name, seconds in self._cpu_seconds.items():
-                cpu_times.add(self.store, self.tournament.name, name, seconds, self._cpu_turns[name])
+            # After an interrupt just past the commit, the next call finds the games stored, and their times with them.
+            if any(game is not None for game in ids):
+                for name, seconds in self._cpu_seconds.items():
+                    cpu_times.add(self.store, self.tournament.name, name, seconds, self._cpu_turns[name])
         for stored in (self._unstored, self._cpu_seconds, self._cpu_turns):
             stored.clear()
         for game, record in zip(ids, records, strict=True):

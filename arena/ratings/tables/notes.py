@@ -147,13 +147,15 @@ def _how_it_lost(table: RatingTable) -> str:
 def _sweeps(table: RatingTable) -> Iterator[str]:
     """Yield notes that name the entrants that won or lost every game, and against which opponents.
 
-    If the default anchor, `random`, lost every game, `_scale` reports that, so it is left out here.
+    If the default anchor, `random`, lost every game, `_scale` reports that, so it is left out here. So are the sweeps
+    of entrants that have too few games for a rank, which `_unranked` reports.
     """
+    unranked = {row.name for row in table.rows if row.rank is None}
     told = table.anchor if table.field_over_anchor and table.field_over_anchor.bound == "lower" else None
     sentences = [
         f"{row.name} {'won' if row.score else 'lost'} all {plural(row.games, 'game')}"
         for row in table.rows
-        if row.sweep and row.name != told
+        if row.sweep and row.name != told and row.name not in unranked
     ]
     alone = {(row.name,) for row in table.rows if row.sweep}
     sentences += [
@@ -161,6 +163,7 @@ def _sweeps(table: RatingTable) -> Iterator[str]:
         for sweep in table.sweeps
         if alone.isdisjoint([sweep.winners, sweep.losers])
         for part in _as_played(table, sweep)
+        if not (unranked.issuperset(part.winners) or unranked.issuperset(part.losers))
     ]
     if sentences:
         more = f"; and {len(sentences) - _MAX_SWEEPS} more" if len(sentences) > _MAX_SWEEPS else ""

@@ -206,7 +206,8 @@ class RatingTable:
             # The anchor always keeps its rank: its interval shows the error that all the other ratings share.
             vague = {row.name for row, is_vague in zip(group, are_vague, strict=True) if is_vague} - {self.anchor}
             ordered += [replace(row, rank=1) for row in group if row.name not in vague]
-            ordered += [row for row in group if row.name in vague]
+            # An unranked row is listed last, so a flag about "those below" or "those above" would mislead.
+            ordered += [replace(row, group_sweep=None) for row in group if row.name in vague]
         return self._ranked(ordered)
 
     @cached_property

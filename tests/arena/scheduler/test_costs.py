@@ -8,6 +8,7 @@ from arena import Arena
 from arena.scheduler import session, timing
 from records.db import cpu_times
 from records.db.database import open_store
+from referee.server.control import CpuUsed
 from tests.instant_games import instant_games
 from tests.support import query, save_checkpoint
 
@@ -63,3 +64,20 @@ def test_a_dry_run_times_what_it_does_not_know_and_stores_nothing(monkeypatch):
     monkeypatch.setattr("players.agents.specs.DECISIONS_PER_GAME", 30_000)  # The guess is a thousand times too high.
     assert Arena().match("mcts-4", "random", pairs=1000, dry_run=True).seconds < 200
     assert not list(Path().iterdir())
+
+
+def test_an_interrupt_just_after_a_commit_does_not_store_the_times_twice(monkeypatch):
+    class InterruptedOnce(list):
+        def clear(self):
+            self.clear = super().clear
+            raise KeyboardInterrupt
+
+    def add_game(self, played, add_game=session.Session.add_game):
+        self._unstored = InterruptedOnce()
+        self.add_event(CpuUsed("random", 1.5, 10))
+        return add_game(self, played)
+
+    monkeypatch.setattr(session.Session, "add_game", add_game)
+    with instant_games(), pytest.raises(KeyboardInterrupt):
+        Arena().match("random", "mcts-1", pairs=5)
+    assert query("SELECT seconds, turns FROM cpu_times") == [(1.5, 10)]

@@ -1,4 +1,8 @@
+import subprocess
+import sys
 import time
+
+import pytest
 
 from referee.support.clock import MAX_TICK_SECONDS, RunningClock
 from referee.support.suggestions import command, for_command_line
@@ -17,3 +21,16 @@ def test_a_suggested_command_can_be_pasted_whatever_the_names():
     with for_command_line():
         said = command("rate", "net (2)-5", "a;b", tournament="A v B", error=15)
     assert said == "`arena rate 'net (2)-5' 'a;b' --tournament 'A v B' --error 15`"
+
+
+@pytest.mark.parametrize("has_triton", [False, True])
+def test_the_final_garbage_collection_is_skipped_unless_triton_needs_it(has_triton):
+    script = f"""
+import atexit, gc, sys
+from referee.support.memory import tune_memory
+atexit.register(lambda: print(gc.get_freeze_count() > 1000))
+tune_memory()
+if {has_triton}:
+    sys.modules["triton"] = sys
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(not has_triton)

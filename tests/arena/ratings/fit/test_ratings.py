@@ -162,7 +162,7 @@ def test_a_group_that_sweeps_another_is_flagged_and_bounded(arena):
 
 
 def test_the_main_field_is_not_flagged_because_a_few_entrants_swept_one_of_its_members():
-    table = table_of(chain(10, 6, 4) + match("x", "y", 7, 1) + match("x", "g3", 8, 0))
+    table = table_of(chain(10, 60, 40) + match("x", "y", 60, 40) + match("x", "g0", 200, 0))
     assert {row.name: row.flag for row in table.rows if row.flag} == dict.fromkeys("xy", "swept those below")
 
 

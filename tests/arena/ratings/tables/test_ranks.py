@@ -32,3 +32,12 @@ def test_a_sweep_names_only_those_who_played_each_other(arena):
     import_rows(arena, [*level, *match("a", "x", 4, 0), *match("b", "y", 2, 0)])
     sweeps = re.findall(r"(\w[\w, ]*) won all (\d+) games against ([\w, ]+)", arena("elo").out)
     assert sorted(sweeps) == [("a", "8", "x"), ("b", "4", "y")]
+
+
+def test_an_unranked_entrants_sweep_adds_no_note_and_no_flag(arena):
+    field = [row for pair in ("ab", "bc", "ac", "cd", "de") for row in match(*pair, 30, 30)]
+    import_rows(arena, [*field, *match("x", "y", 1, 1), *match("x", "e", 1, 0)])
+    said = arena("elo").out
+    assert re.search(r"Too few games to rank, so listed last: [xy] and [xy]\.", said)
+    assert "swe" not in said
+    assert "won all" not in said
