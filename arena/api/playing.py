@@ -185,8 +185,9 @@ class PlayMethods(GameMethods):
         Args:
             first: The entrant under test. The result is given from its point of view.
             second: Its opponent. Either player may be an in-memory `torch.nn.Module` instead of a name. A copy of the
-                module is then registered as an entrant. If the other player is a registered network, the copy gets the
-                same number of search simulations. The keys of the result's `sides` are the two entrants' names.
+                module is then registered as an entrant, with the inputs and output conventions of the latest
+                registered module of its class. If the other player is a registered network, the copy gets the same
+                search settings. The keys of the result's `sides` are the two entrants' names.
             **options: See `MatchOptions`. The main ones are `pairs`, `seed`, and `sprt`: with `sprt=(0, 35)`, play
                 stops once a sequential probability ratio test decides whether `first` leads by 0 or by 35 Elo.
 

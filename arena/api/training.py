@@ -47,7 +47,8 @@ class TrainingMethods(Methods):
 
         Args:
             name: A network, or a built-in player that searches: `mcts-N`, `alphabeta-N` or `expert`. It may also be a
-                live `torch.nn.Module`, which is copied, and is not added to the database.
+                live `torch.nn.Module`, which is copied, and is not added to the database. It is read like the latest
+                registered module of its class. If there is none, it is taken to have the encoding `inputs`.
             **options: See `SelfPlayOptions`. The main ones are `games`, `sims`, `inputs`, and `out`, a .npz or .bin
                 file. Without `out`, the samples are held in memory.
 
@@ -63,8 +64,14 @@ class TrainingMethods(Methods):
 
             path = with_suffix(options["out"], ".npz", ".bin")
             self._calls.check_outputs(options["force"] or is_partly_written(path), path)
-        with self._calls.open("look up" if isinstance(name, str) else "scratch", options) as context:
-            return training.run_selfplay(context, entrants.name_of_player(context, name), options)
+        with self._calls.open("look up", options) as context:
+            if isinstance(name, str):
+                return training.run_selfplay(context, name, options)
+            reading = entrants.options_of_class(context.store, name)
+        if reading is None:
+            reading = entrants.inputs_option(name, options["inputs"])
+        with self._calls.open("scratch", options) as context:
+            return training.run_selfplay(context, entrants.register_copy(context, name, reading), options)
 
     @checked
     def runs(self, *names: Name) -> "list[training.RunSummary]":

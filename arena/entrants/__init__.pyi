@@ -5,7 +5,12 @@ from .choosing import (
 )
 from .keys import KeyFile as KeyFile, issue_keys as issue_keys, renew_missing_secrets as renew_missing_secrets
 from .listing import PlayerInfo as PlayerInfo, list_players as list_players
-from .live_modules import name_of_player as name_of_player, name_players as name_players
+from .live_modules import (
+    inputs_option as inputs_option,
+    name_players as name_players,
+    options_of_class as options_of_class,
+    register_copy as register_copy,
+)
 from .registration.events import FoundRun as FoundRun, Registered as Registered
 from .registration.folders import (
     find_checkpoints as find_checkpoints,

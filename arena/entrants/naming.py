@@ -59,6 +59,11 @@ def without_other_extension(path: Path) -> Path:
     return path if is_checkpoint_name(path) or path.is_dir() else path.with_name(split_extension(path.name)[0])
 
 
+def path_of_module(module: object) -> Path:
+    """Return the path that stands for an in-memory module: its class name, so that one class's modules form one run."""
+    return Path("/", type(module).__name__)
+
+
 def source_text(path: Path, name: str | None) -> str:
     """Return the text that records where a model came from: the absolute path of its checkpoint.
 

@@ -179,8 +179,7 @@ def register_one(store: Store, model: object, options: RegisterOptions) -> Regis
         raise UsageError(f"a {type(model).__name__} is not a torch.nn.Module; pass the torch.nn.Module that it wraps")
     with wrong_usage():
         check_options_for_module(options, options["key"])
-    # A module has no path, so its class name is used as one. The generations of one class then form one run.
-    path, now = Path("/", type(model).__name__), time.time_ns()
+    path, now = naming.path_of_module(model), time.time_ns()
     naming_path = path if options["generation"] is None else path.with_name(f"{path.name}-{options['generation']}")
     conventions = RunConventions(store, options, {path: run_of_module(store, path, options)})
     checkpoint = Checkpoint("", path, (), written_at=now, registered_at=now)

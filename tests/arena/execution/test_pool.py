@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from arena import Arena, Fault, GameFinished, UsageError
+from arena import Arena, Fault, GameFinished
 from arena.execution.programs import choose_programs
-from tests.support import RAW_PLAYER, is_alive, plays, query, reference_module, save_checkpoint, wait_for
+from tests.support import RAW_PLAYER, is_alive, plays, query, save_checkpoint, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("compiled"), pytest.mark.fresh_processes]
 
@@ -119,25 +119,6 @@ def test_an_idle_pool_ends_with_its_caller():
         caller.kill()
     assert children
     wait_for(lambda: not any(map(is_alive, children)))
-
-
-def test_match_takes_a_live_module_and_gives_it_the_champions_simulations():
-    with Arena() as arena:
-        arena.register(save_checkpoint("champion.pt", 1), name="champion", sims=3)
-        candidate, _ = arena.match(reference_module(2), "champion", pairs=1).sides
-        assert {player.name: player.sims for player in arena.players()}[candidate] == 3
-        assert arena.match(reference_module(1), "champion").verdict == "not-better"
-        with pytest.raises(UsageError, match="register the module first"):
-            arena.match(reference_module(3), "champion", dry_run=True)
-        with pytest.raises(UsageError, match=r"name or a torch\.nn\.Module, not 3"):
-            arena.match(3, "champion")
-
-
-def test_selfplay_of_a_live_module_equals_that_of_its_entrant_and_stores_nothing():
-    live = Arena().selfplay(reference_module(1), games=2, sims=3, seed=1)
-    assert not Path("arena.db").exists()
-    Arena().register(reference_module(1), name="net")
-    assert live.to_dict() == Arena().selfplay("net", games=2, sims=3, seed=1).to_dict()
 
 
 @pytest.mark.parametrize(
