@@ -63,6 +63,18 @@ def _side_rating(rating: "ratings.Rating | None") -> str | None:
     return f"{round(rating.elo)} {rating.spread}" if rating else None
 
 
+RUN: "Column[Any]" = Column("Run", lambda row: row.run, is_text=True)
+
+
+def with_run_if_unclear(columns: Sequence[Column[R]], rows: Sequence[Any]) -> list[Column[R]]:
+    """Add the column `RUN` after "Name", if the rows are of several training runs and their names do not show which."""
+    in_runs = [row for row in rows if row.run]
+    if len({row.run for row in in_runs}) < 2 or all(row.run in row.name for row in in_runs):
+        return list(columns)
+    after_name = [column.title for column in columns].index("Name") + 1
+    return [*columns[:after_name], RUN, *columns[after_name:]]
+
+
 def elo_columns(ranks: Mapping[str, int], anchor: str | None) -> "list[Column[ratings.EloRow]]":
     """Return the columns of the Elo table.
 
@@ -102,7 +114,7 @@ def _span(numbers: list[int]) -> str:
 
 
 GENERATIONS: "list[Column[ratings.Generation]]" = [
-    Column("Run", lambda row: row.run, is_text=True),
+    RUN,
     Column("Name", lambda row: row.name, is_text=True),
     Column("Gen", lambda row: row.generation),
     Column("Step", lambda row: row.step),

@@ -3,7 +3,7 @@
 from arena.base.text import plural
 from arena.cli.output import print_line
 from arena.cli.tables import print_results
-from arena.columns import Column
+from arena.columns import Column, with_run_if_unclear
 from arena.scheduler.best_result import BestResult, Contender
 
 _MIN_ROWS, _MAX_ROWS, _MIN_CHANCE = 5, 15, 0.01
@@ -33,7 +33,8 @@ def print_best(result: BestResult) -> None:
     pick, others = result.contenders[0], sorted(result.contenders[_MIN_ROWS:], key=lambda row: -row.chance_best)
     hidden = {row.name for k, row in enumerate(others, _MIN_ROWS) if k >= _MAX_ROWS or row.chance_best < _MIN_CHANCE}
     hidden = hidden if len(result.contenders) > _MAX_ROWS else set()
-    print_results([row for row in result.contenders if row.name not in hidden], _COLUMNS, "table")
+    shown = [row for row in result.contenders if row.name not in hidden]
+    print_results(shown, with_run_if_unclear(_COLUMNS, result.contenders), "table")
     if hidden:
         chance = _chance(sum(row.chance_best for row in others if row.name in hidden))
         print_line(f"Not shown: {plural(len(hidden), 'contender')}, with a chance of {chance} in all.")

@@ -5,7 +5,7 @@ from typing import Any
 from arena.base.results import Result
 from arena.cli.output import print_line
 from arena.cli.tables import Format, print_csv, print_heading, print_remark, print_results, print_table
-from arena.columns import Cell, elo_columns
+from arena.columns import Cell, elo_columns, with_run_if_unclear
 from arena.ratings.tables.results import EloTable
 
 
@@ -25,7 +25,7 @@ def print_ratings(table: EloTable, format: Format = "table", is_ranking: bool = 
             print_heading(f"Group {group}", format)
         rows = [row for row in table.players if row.group == group]
         ranks = {row.name: row.rank for row in rows if row.rank} if is_ranking else {}
-        print_results(rows, elo_columns(ranks, table.anchor), format)
+        print_results(rows, with_run_if_unclear(elo_columns(ranks, table.anchor), rows), format)
         print_line()
     for note in table.notes:
         print_remark(note, format)

@@ -7,6 +7,7 @@ import numpy as np
 from arena import ratings
 from arena.base.results import Result, Results
 from arena.base.text import listed
+from arena.execution.types import ResolvedEntrants
 from arena.scheduler.result import TournamentResult
 from referee.support.errors import ArenaError
 
@@ -17,6 +18,7 @@ class Contender(Result):
 
     Attributes:
         name: The entrant's name.
+        run: The name of its training run, if it has one.
         elo: Its rating on the scale of `Arena.elo`, corrected for the winner's curse: the posterior mean, which is
             shrunk towards what its run and the rest of the field predict.
         low: The lower end of the 95% credible interval of `elo`, measured against the mean of the contenders.
@@ -27,6 +29,7 @@ class Contender(Result):
     """
 
     name: str
+    run: str | None
     elo: float
     low: float
     high: float
@@ -53,7 +56,10 @@ class BestResult(TournamentResult):
 
 
 def best_result(
-    summary: TournamentResult, state: "ratings.RaceState", table: "ratings.RatingTable | None"
+    summary: TournamentResult,
+    state: "ratings.RaceState",
+    table: "ratings.RatingTable | None",
+    entrants: ResolvedEntrants,
 ) -> BestResult:
     """Build the result of `Arena.best` from the summary of play, the final posterior and the Elo table.
 
@@ -73,6 +79,7 @@ def best_result(
     contenders = Results(
         Contender(
             name=state.names[k],
+            run=entrants[state.names[k]].entrant.run_name,
             elo=float(state.means[k] + level),
             low=float(low[k]),
             high=float(high[k]),

@@ -35,11 +35,16 @@ _MIN_SHARE, _MAX_FAMILIES = 0.03, 5
 A kind is timed only if it accounts for at least `_MIN_SHARE` of the guessed work, and at most `_MAX_FAMILIES` are
 timed.
 """
-_SAMPLE_SECONDS = 1.5
-"""The approximate seconds for which a dry run plays each pairing that it times."""
+_SAMPLE_SECONDS, _MAX_SAMPLE_FACTOR, _SAMPLE_SHARE = 1.5, 4, 0.01
+"""The approximate length of the sample that a dry run takes of each pairing.
+
+It is `_SAMPLE_SHARE` of the job's guessed duration, but from 1 to `_MAX_SAMPLE_FACTOR` times `_SAMPLE_SECONDS`.
+"""
 _MAX_GAME_SECONDS = 0.5
 """The longest, in seconds, that a game played for timing should take. Slower entrants are timed with less search."""
 _MIN_PAIRS, _MAX_PAIRS_PER_CORE = 4, 100
+_LONG_ENOUGH = 0.6
+"""The share of its intended length at which a sample is accepted."""
 
 
 def with_timings(
@@ -57,7 +62,7 @@ def with_timings(
         entrants: Everyone who may play.
         games: The expected number of games of each pairing.
     """
-    if model.seconds_to_play(games, entrants, context.cores) < _WORTH_TIMING_SECONDS:
+    if (guess := model.seconds_to_play(games, entrants, context.cores)) < _WORTH_TIMING_SECONDS:
         return model
     if not (pairings := _pairings_to_time(model, entrants, games)):
         return model
@@ -68,10 +73,10 @@ def with_timings(
         began = time.monotonic()
         with LocalExecutor(sample, settings, context.pools) as executor:
             timer = _Timer(executor, model, tournament, sample, context.cores)
-            # The first games load the networks, and show how many more there is time for.
-            trial = timer.play(dict.fromkeys(pairings, context.cores))
+            trial = timer.play(dict.fromkeys(pairings, context.cores))  # The first games load the networks.
             start = time.monotonic() - began - sum(usage.seconds for usage in trial.values()) / context.cores
-            usage = timer.sample(pairings, trial)
+            seconds = min(max(_SAMPLE_SHARE * guess, _SAMPLE_SECONDS), _MAX_SAMPLE_FACTOR * _SAMPLE_SECONDS)
+            usage = timer.sample(pairings, seconds)
     except ArenaError as error:
         context.emit(Notice(f"The games could not be timed, so the time is a guess: {error}", logging.WARNING))
         return model
@@ -134,28 +139,35 @@ class _Timer:
         self._families = {name: model.family(entrant) for name, entrant in entrants.items()}
         self._next_number = 0
 
-    def sample(self, pairings: list[Pairing], trial: Mapping[Family, CpuUsage]) -> dict[Family, CpuUsage]:
-        """Play each pairing for about `_SAMPLE_SECONDS`, and return the CPU time by kind of entrant.
-
-        The times in `trial` determine how many games that is.
-        """
+    def sample(self, pairings: list[Pairing], seconds: float) -> dict[Family, CpuUsage]:
+        """Time each pairing for about `seconds`, and return the CPU time by kind of entrant."""
         usage: dict[Family, CpuUsage] = {}
         for pairing in pairings:
-            families = [self._families[name] for name in pairing]
-            if on_gpu := any(family.on_gpu for family in families):
-                pairs = GPU_BATCH * self._cores // 4
-            else:
-                seconds_per_pair = sum(trial[family].seconds for family in set(families)) / self._cores
-                affordable = round(_SAMPLE_SECONDS * self._cores / max(seconds_per_pair, 1e-6))
-                pairs = min(max(affordable, _MIN_PAIRS), _MAX_PAIRS_PER_CORE * self._cores)
-            began, found = time.monotonic(), self.play({pairing: pairs})
-            elapsed, used = (time.monotonic() - began) * self._cores, sum(each.seconds for each in found.values())
+            on_gpu = any(self._families[name].on_gpu for name in pairing)
+            found = self._sample_on_gpu(pairing) if on_gpu else self._sample_on_cpu(pairing, seconds)
             for family, each in found.items():
-                # Workers wait for a GPU that they share, so there it is the time on the clock that counts.
-                each.seconds *= elapsed / used if on_gpu else 1
                 if family not in usage or each.seconds > usage[family].seconds:
                     usage[family] = replace(each, is_warm=True)
         return usage
+
+    def _sample_on_cpu(self, pairing: Pairing, seconds: float) -> dict[Family, CpuUsage]:
+        """Play ever more games at once until they last about `seconds`, and return the times of the last round.
+
+        The earlier rounds would overstate the cost, since they have small batches and include each worker's warm-up.
+        """
+        pairs, most = _MIN_PAIRS, _MAX_PAIRS_PER_CORE * self._cores
+        while True:
+            found = self.play({pairing: pairs})
+            lasted = sum(each.seconds for each in found.values()) / self._cores
+            if pairs == most or (pairs > _MIN_PAIRS and lasted > _LONG_ENOUGH * seconds):
+                return found
+            pairs = min(max(round(pairs * seconds / max(lasted, 1e-6)), 2 * pairs), most)
+
+    def _sample_on_gpu(self, pairing: Pairing) -> dict[Family, CpuUsage]:
+        """Play enough games to fill the GPU's batches. Workers wait for the GPU, so scale their times to the clock."""
+        began, found = time.monotonic(), self.play({pairing: GPU_BATCH * self._cores // 4})
+        elapsed, used = (time.monotonic() - began) * self._cores, sum(each.seconds for each in found.values())
+        return {family: replace(each, seconds=each.seconds * elapsed / used) for family, each in found.items()}
 
     def play(self, pairs: Mapping[Pairing, int]) -> dict[Family, CpuUsage]:
         """Play the given number of game pairs for each pairing, and return the CPU time by kind of entrant.

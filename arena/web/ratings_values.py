@@ -58,7 +58,7 @@ def _columns(standings: Standings, regressions: Mapping[str, Generation]) -> lis
         return ", ".join(filter(None, ["regression" if row.name in regressions else None, row.marks]))
 
     shown = columns.elo_columns({row.name: row.rank for row in standings.rows if row.rank}, standings.table.anchor)
-    shown.insert(2, columns.Column("Run", lambda row: row.run, is_text=True))
+    shown.insert(2, columns.RUN)
     if standings.rows[-1].group > 1:
         shown.insert(2, columns.Column("Group", lambda row: row.group))
     return [replace(column, cell=flags) if column.title == "Flag" else column for column in shown]

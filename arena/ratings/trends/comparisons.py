@@ -178,10 +178,13 @@ def standing_in_words(where: str, top: str, leads: Mapping[str, Rating], close: 
         close: The names of the runs that are not significantly weaker than `top`.
         is_level: Whether the Elo gap between `top` and every run in `close` is known to be too small to matter.
     """
-    amounts = listed([f"{in_words(lead)} over {name}" for name, lead in leads.items()], 5)
+    amounts = {name: f"{in_words(lead)} over {name}" for name, lead in leads.items()}
+    narrow = listed([amount for name, amount in amounts.items() if name in close], 5)
+    clear = listed([amount for name, amount in amounts.items() if name not in close], 5)
     if not close:
-        return f"At {where}, {top} is ahead: by {amounts}."
+        return f"At {where}, {top} is ahead: by {clear}."
+    rest = f" It is clearly ahead by {clear}." if clear else ""
     if is_level:
         level = listed([top, *close], 5)
-        return f"At {where}, the difference between {level} is too small to matter: {top} leads by {amounts}."
-    return f"At {where}, {top} leads, but not significantly: by {amounts}."
+        return f"At {where}, the difference between {level} is too small to matter: {top} leads by {narrow}.{rest}"
+    return f"At {where}, {top} leads, but not significantly: by {narrow}.{rest}"

@@ -27,7 +27,7 @@ class Best(AdaptiveKind):
         play_format(session, race, lambda games_due: session.announce(race, games_due, session.entrants))
         state, table = race.outcome, race.log.table(set(session.entrants))
         reached = state.is_connected and state.expected_loss <= self.plan.tolerance and not race.withdrawn
-        return best_result(session.result(reached), state, table)
+        return best_result(session.result(reached), state, table, session.entrants)
 
     def games_due(self, counts: SeatingCounts) -> int | None:
         return None

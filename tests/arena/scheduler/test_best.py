@@ -1,5 +1,6 @@
 """`arena best`. The games are instant, between known strengths."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -41,6 +42,14 @@ def test_stored_games_count_and_set_the_scale(arena):
         assert row.table_elo == pytest.approx(table[row.name])
         assert row.elo == pytest.approx(row.table_elo, abs=50)
     assert result.contenders[0].elo < table["gen4"]
+
+
+def test_tables_show_the_runs_only_if_the_names_do_not(arena):
+    register(arena, range(4))
+    assert "Run" not in arena("best", "--seed", 1).out
+    arena("edit", "gen[23]", "--run", "second")
+    for command in ("best", "elo"):
+        assert re.search(r"gen3 +second ", arena(command).out)
 
 
 def test_it_races_only_the_chosen(arena):

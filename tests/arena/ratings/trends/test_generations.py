@@ -46,6 +46,11 @@ def test_a_fork_that_begins_below_its_parent_is_judged_from_its_own_first_checkp
     assert re.search(r"It went wrong at b0 \(-\d+ Elo\). It (was still improving|improved up to generation 1)", said)
 
 
+def test_a_clear_lead_is_not_listed_among_those_that_are_not_significant():
+    said = summary({"a": [0, 300], "b": [0, 300], "c": [0, 0]}, seed=3, pairs_each=80)
+    assert re.search(r"not significantly: by \d+ ± \d+ Elo over [ab]\. It is clearly ahead by [^,]+ over c\.", said)
+
+
 def test_runs_are_compared_at_equal_generation_and_only_as_firmly_as_the_games_allow():
     said = summary({"long": [0, 50, 100, 200, 400], "short": [0, 120, 240]})
     assert "At generation 2, short is ahead" in said and "long is the best run" in said
