@@ -15,8 +15,8 @@ at least `_MIN_CHANCE`.
 
 
 def _chance(chance: float) -> str:
-    """Format a probability as a whole percentage, with `<1%` and `>99%` in place of 0% and 100%."""
-    return "<1%" if chance < 0.005 else ">99%" if chance > 0.995 else f"{chance:.0%}"
+    """Format a probability as a whole percentage, or as `<1%` or `>99%`."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 _COLUMNS: list[Column[Contender]] = [
