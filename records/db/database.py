@@ -10,9 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlite_utils import Database
-
-from records.db import connections, remote_secrets, schema
+from records.db import connections, remote_secrets, version
 from records.db.connections import Mode, Tell
 from records.db.named_locks import NamedLocks
 from records.db.wal.log_probe import STAMP_MARK
@@ -34,7 +32,7 @@ class Store(NamedLocks):
     Attributes:
         path: The database file.
         folder: The `.files` folder.
-        db: The connection, wrapped by sqlite-utils.
+        connection: The SQLite connection.
         warn: Shows a warning to the user.
         consent: Decides whether code stored in the database may run.
     """
@@ -52,15 +50,20 @@ class Store(NamedLocks):
         self._undo: list[Callable[[], object]] = []
         self.folder = folder_of(path)
         super().__init__(self.folder / "locks", tell)
-        self.db = Database(connection, execute_plugins=False)
+        self.connection = connection
 
     @property
     def is_writable(self) -> bool:
         return connections.is_writable(self.path)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
-        cursor: sqlite3.Cursor = self.db.conn.execute(sql, parameters)
-        return cursor
+        return self.connection.execute(sql, parameters)
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[dict[str, Any]]:
+        """Run a query and return its rows, each keyed by column name."""
+        cursor = self.execute(sql, parameters)
+        names = [name for name, *_ in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
         """Run a query and return the first column of its first row, or None if there is no row."""
@@ -85,24 +88,24 @@ class Store(NamedLocks):
 
         The write lock is taken at the start, because a deferred transaction fails if another process writes first.
         """
-        if self.db.conn.in_transaction:
+        if self.connection.in_transaction:
             yield
             return
         self.execute_with_retry("BEGIN IMMEDIATE")
-        self._undo, is_committing, changes = [], False, self.db.conn.total_changes
+        self._undo, is_committing, changes = [], False, self.connection.total_changes
         try:
             yield
-            if self.db.conn.total_changes != changes:  # `log_probe` explains the stamp.
+            if self.connection.total_changes != changes:  # `log_probe` explains the stamp.
                 self.execute("UPDATE arena_stamp SET previous = latest, latest = ?", [STAMP_MARK + os.urandom(16)])
             is_committing = True
-            self.db.conn.commit()
+            self.connection.commit()
         except BaseException as error:
             # An interrupt can arrive just after a commit has succeeded.
-            is_committed = is_committing and not self.db.conn.in_transaction and not isinstance(error, sqlite3.Error)
+            is_committed = is_committing and not self.connection.in_transaction and not isinstance(error, sqlite3.Error)
             for undo in () if is_committed else self._undo:
                 with suppress(OSError):
                     undo()
-            self.db.conn.rollback()
+            self.connection.rollback()
             raise
         self.check_in_place()
 
@@ -117,11 +120,11 @@ class Store(NamedLocks):
         try:
             yield
         except BaseException:
-            if self.db.conn.in_transaction:  # Some SQLite errors end the whole transaction, with its savepoints.
+            if self.connection.in_transaction:  # Some SQLite errors end the whole transaction, with its savepoints.
                 self.execute("ROLLBACK TO block")
             raise
         finally:
-            if self.db.conn.in_transaction:  # `ROLLBACK TO` leaves the savepoint open.
+            if self.connection.in_transaction:  # `ROLLBACK TO` leaves the savepoint open.
                 self.execute("RELEASE block")
 
     def check_in_place(self) -> None:
@@ -205,11 +208,11 @@ def open_store(
     with connections.explaining_errors(path), ExitStack() as stack:
         store = Store(path, stack.enter_context(connections.connect(path, mode, warn)).sqlite, tell, warn, trust)
         store.execute_with_retry("SELECT count(*) FROM sqlite_master")
-        is_old = _version(store, mode) < schema.VERSION
+        is_old = _version(store, mode) < version.VERSION
         if is_old and not store.is_writable:  # The file is read-only, so migrate a temporary copy.
             copy = stack.enter_context(closing(connections.temporary_database()))
             with connections.filling_temporary(copy, path):
-                store.db.conn.backup(copy)
+                store.connection.backup(copy)
                 _migrate(store := Store(path, copy, tell, warn, trust))
         elif is_old:
             _upgrade_in_place(store)
@@ -222,15 +225,20 @@ def open_store(
 
 def migrate_copy(path: Path, copy: sqlite3.Connection) -> Store:
     """Migrate `copy`, a temporary copy of the database at `path`, to the current schema, and return it as a `Store`."""
-    if _version(store := Store(path, copy), "read") < schema.VERSION:
+    if _version(store := Store(path, copy), "read") < version.VERSION:
         _migrate(store)
     return store
 
 
 def _migrate(store: Store) -> None:
+    # Only migrations need sqlite-utils. It imports pandas if that is installed, which would slow every process's start.
+    from sqlite_utils import Database
+
+    from records.db import schema
+
     with store.transaction():
-        schema.migrations.apply(store.db)
-        store.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        schema.migrations.apply(Database(store.connection, execute_plugins=False))
+        store.execute(f"PRAGMA application_id = {version.APPLICATION_ID}")
 
 
 def _upgrade_in_place(store: Store) -> None:
@@ -238,7 +246,7 @@ def _upgrade_in_place(store: Store) -> None:
     store.execute_with_retry("PRAGMA journal_mode = WAL")
     _migrate(store)
     if _move_secrets_out(store):
-        store.execute_with_retry(f"PRAGMA user_version = {schema.VERSION}")
+        store.execute_with_retry(f"PRAGMA user_version = {version.VERSION}")
 
 
 def _move_secrets_out(store: Store) -> bool:
@@ -263,15 +271,18 @@ def _move_secrets_out(store: Store) -> bool:
 
 def _version(store: Store, mode: Mode) -> int:
     """Return the database's schema version. Raise `ArenaError` if it is not an arena database or is too new."""
-    application, version, objects = store.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    application, stated, objects, has_migrations = store.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master), '_sqlite_migrations' IN (SELECT name FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if application != schema.APPLICATION_ID and (objects or application or version or mode != "create"):
+    if application != version.APPLICATION_ID and (objects or application or stated or mode != "create"):
         raise ArenaError(f"{store.path} is not an arena database" + ("" if objects else ": it is empty"))
-    applied = len(schema.migrations.applied(store.db))
-    if max(version, applied) > schema.VERSION:
+    # A newer release's interrupted upgrade has applied its migrations, but has not yet set the version.
+    count_applied = "SELECT count(*) FROM _sqlite_migrations WHERE migration_set = ?"
+    applied = store.value(count_applied, [version.MIGRATION_SET]) if has_migrations else 0
+    if max(stated, applied) > version.VERSION:
         raise ArenaError(
-            f"{store.path} has a newer format ({max(version, applied)}) than this arena reads ({schema.VERSION});"
+            f"{store.path} has a newer format ({max(stated, applied)}) than this arena reads ({version.VERSION});"
             " upgrade pathogen-arena"
         )
-    return int(version)
+    return int(stated)

@@ -109,7 +109,7 @@ def _rewrite_records(store: Store, condition: str, with_event: bool) -> int:
     def renamed(sgf: str, doctor: str, plague: str, event: str) -> str:
         return with_names(sgf, {"EV": event} if with_event else {"PW": doctor, "PB": plague})
 
-    store.db.conn.create_function("renamed", 4, renamed)
+    store.connection.create_function("renamed", 4, renamed)
     return store.execute(
         "UPDATE sgfs SET sgf = (SELECT renamed(sgfs.sgf, d.name, p.name, t.name) FROM games"
         " JOIN entrants d ON d.id = doctor JOIN entrants p ON p.id = plague JOIN tournaments t ON t.id = tournament"

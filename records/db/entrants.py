@@ -285,7 +285,7 @@ def id_of(store: Store, name: str) -> int:
 
 def select(store: Store, clause: str, *parameters: object) -> list[Entrant]:
     """Return the entrants selected by an SQL clause, such as `WHERE name = ?`, with its parameters."""
-    rows = store.db.query(f"SELECT {_COLUMNS} FROM entrants {clause}", parameters)
+    rows = store.rows(f"SELECT {_COLUMNS} FROM entrants {clause}", parameters)
     return [_entrant_in(row) for row in rows]
 
 

@@ -110,7 +110,7 @@ def add_bare_results(store: Store, tournament: str, results: Iterable[tuple[int,
     Each result is a tuple of Doctor's id, Plague's id, the winning side, `setup_key` and `play_key`.
     """
     tournament_id = tournaments.id_of(store, tournament, create=True)
-    store.db.conn.executemany(
+    store.connection.executemany(
         "INSERT INTO games (tournament, doctor, plague, winner, setup_key, play_key, kind, reason, turns, setup)"
         f" VALUES ({tournament_id}, ?, ?, ?, ?, ?, 0, 'connection', 30, zeroblob(45))",
         results,

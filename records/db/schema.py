@@ -10,16 +10,13 @@ from records.db.migrations import paths as schema_paths
 from records.db.migrations.identities import identify_entrants, identify_games
 from records.db.migrations.runs import unify_runs
 from records.db.migrations.values import upgraded_run_settings
+from records.db.version import MIGRATION_SET
 from records.db.wal.log_probe import FIRST_STAMP
 from records.record import family_of_setups
 from records.sgf.writer import with_names
 from referee.types import Position
 
-APPLICATION_ID = 0x50617468
-VERSION = 16
-"""The schema version, which equals the number of migrations. It is stored in `PRAGMA user_version`."""
-
-migrations = Migrations("pathogen-arena")
+migrations = Migrations(MIGRATION_SET)
 
 _FIRST = """
 CREATE TABLE models (

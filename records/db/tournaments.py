@@ -120,7 +120,7 @@ class Tournament:
 
 
 def find(store: Store, name: str) -> Tournament | None:
-    row = next(store.db.query("SELECT * FROM tournaments WHERE name = ?", [printable(name)]), None)
+    row = next(iter(store.rows("SELECT * FROM tournaments WHERE name = ?", [printable(name)])), None)
     if row is None:
         return None
     return Tournament(

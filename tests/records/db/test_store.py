@@ -1,5 +1,7 @@
 import re
 import sqlite3
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from records import Record
 from records.db import entrants, game_writer, games, runs, schema, tournaments, weights
 from records.db.database import open_store
 from records.db.entrants import Entrant, EntrantKind
+from records.db.version import VERSION
 from records.record import Seat
 from referee import ArenaError
 from tests.support import finished_game, query, start_of
@@ -95,14 +98,14 @@ def add_migration(monkeypatch):
         for earlier in [*(value for name, value in vars(schema).items() if re.match(r"m\d{3}_", name)), migration]:
             later()(earlier)
         monkeypatch.setattr(schema, "migrations", later)
-        monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
+        monkeypatch.setattr("records.db.version.VERSION", VERSION + 1)
 
     return add
 
 
 def test_a_migration_is_applied_whole_or_not_at_all(add_migration):
     make_store()
-    version, attempts = schema.VERSION, []
+    version, attempts = VERSION, []
 
     def m999(db):
         db.execute("ALTER TABLE entrants ADD COLUMN motto TEXT")
@@ -117,6 +120,19 @@ def test_a_migration_is_applied_whole_or_not_at_all(add_migration):
     with open_store(DB) as store:
         assert store.execute("SELECT name, motto FROM entrants").fetchall() == [("a", None), ("b", None)]
     assert query("PRAGMA user_version") == [(version + 1,)]
+
+
+def test_a_later_releases_unfinished_upgrade_is_refused():
+    make_store()
+    query("INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('pathogen-arena', 'm999')")
+    with pytest.raises(ArenaError, match=rf"newer format \({VERSION + 1}\)"), open_store(DB):
+        pass
+
+
+def test_neither_a_worker_nor_a_current_database_imports_sqlite_utils():
+    make_store()
+    script = "import sys, arena, players.process.worker; arena.Arena().players(); print('sqlite_utils' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
 def test_a_migration_can_add_a_column_to_any_table(add_migration):
