@@ -49,8 +49,8 @@ def disagreement(
     """
     rows, expected = _comparable(rows, layout), _comparable(expected, layout)
     scale = _logit_scale(expected[:, :ACTIONS])
-    margins = tolerance * np.array([scale] * ACTIONS + [min(scale, _LARGEST_SCALE_FOR_VALUES)])
-    is_close = np.isclose(rows, expected, rtol=tolerance, atol=margins, equal_nan=True)
+    scales = np.array([scale] * ACTIONS + [min(scale, _LARGEST_SCALE_FOR_VALUES)])
+    is_close = np.isclose(rows / scales, expected / scales, rtol=tolerance, atol=tolerance, equal_nan=True)
     if is_close.all():
         return None
     return f"the network's outputs are off by up to {np.abs(rows[~is_close] - expected[~is_close]).max():.2g}"

@@ -138,9 +138,10 @@ def test_kernels_run_when_the_disk_fills_while_they_are_saved(monkeypatch):
 
 
 def test_code_is_never_cached_beside_its_source(monkeypatch):
-    from numba.core.caching import UserProvidedCacheLocator
+    from numba.core import caching
 
-    monkeypatch.setattr(UserProvidedCacheLocator, "ensure_cache_path", no_space)
+    locator = getattr(caching, "UserProvidedCacheLocator", None) or caching._UserProvidedCacheLocator  # numba 0.61
+    monkeypatch.setattr(locator, "ensure_cache_path", no_space)
     assert install()(0) == 1
     assert not list(Path().rglob("*.nbc"))
 
