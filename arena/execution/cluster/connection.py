@@ -123,13 +123,29 @@ def _connect(target: object) -> Any:
         )
     is_encrypted = address.startswith(("tls://", "wss://"))
     try:
-        return distributed.Client(target, timeout=CONNECT_SECONDS, set_as_default=False)
+        return _new_client(target)
     except Exception as error:  # Dask raises many types, such as `TypeError` when TLS has no certificate.
         cause = one_line(error.__cause__ or error, 150)
         if is_encrypted and isinstance(error, TypeError | AssertionError):
             raise ArenaError(f"{address} needs TLS certificates; set {_TLS_KEYS}") from None
         advice = f"; check the address, and {_TLS_KEYS}" if is_encrypted else ""
         raise ArenaError(f"cannot reach a Dask scheduler at {address} ({cause}){advice}") from None
+
+
+def _new_client(target: object) -> Any:
+    """Create a Dask client, and close it at once if it fails to connect.
+
+    Dask leaves a failed client's thread running until the garbage collector closes it. That deadlocks if it happens
+    while the next client is starting.
+    """
+    client = distributed.Client.__new__(distributed.Client)
+    try:
+        distributed.Client.__init__(client, target, timeout=CONNECT_SECONDS, set_as_default=False)
+    except BaseException:
+        with suppress(Exception):
+            client.close(timeout=2)
+        raise
+    return client
 
 
 def _address_of(target: str | os.PathLike[str]) -> str:
