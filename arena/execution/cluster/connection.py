@@ -135,8 +135,8 @@ def _connect(target: object) -> Any:
 def _new_client(target: object) -> Any:
     """Create a Dask client, and close it at once if it fails to connect.
 
-    Dask leaves a failed client's thread running until the garbage collector closes it. That deadlocks if it happens
-    while the next client is starting.
+    Dask can leave a failed client for the garbage collector to close. That deadlocks if it happens while the next
+    client is starting.
     """
     client = distributed.Client.__new__(distributed.Client)
     try:

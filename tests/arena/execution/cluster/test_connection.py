@@ -1,10 +1,10 @@
 """The ways to name a cluster, and the errors for those that do not work."""
 
 import json
-import threading
 from pathlib import Path
 
 import dask
+import distributed
 import pytest
 from distributed import Client
 from distributed.security import Security
@@ -88,7 +88,7 @@ def test_tls_with_other_keys_is_one_line(secure):
 def test_a_cluster_that_cannot_be_found_is_an_error(target, message, monkeypatch):
     monkeypatch.setattr("arena.execution.cluster.connection.CONNECT_SECONDS", 0.2)
     Path("other.json").write_text("[]")
-    earlier_threads = set(threading.enumerate())
     with dask.config.set({"scheduler-address": None}), pytest.raises(ArenaError, match=message):
         SchedulerConnection(target.format(free=free_ports(1)[0]) if isinstance(target, str) else target)
-    assert "IO loop" not in {thread.name for thread in set(threading.enumerate()) - earlier_threads}
+    # Collecting a client that is still connecting can deadlock the start of another.
+    assert "connecting" not in [client.status for client in distributed.Client._instances]
