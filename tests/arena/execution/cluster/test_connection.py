@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import dask
-import distributed
 import pytest
 from distributed import Client
 from distributed.security import Security
@@ -88,7 +87,9 @@ def test_tls_with_other_keys_is_one_line(secure):
 def test_a_cluster_that_cannot_be_found_is_an_error(target, message, monkeypatch):
     monkeypatch.setattr("arena.execution.cluster.connection.CONNECT_SECONDS", 0.2)
     Path("other.json").write_text("[]")
+    clients, start = [], Client.start
+    monkeypatch.setattr(Client, "start", lambda client, **options: (clients.append(client), start(client, **options)))
     with dask.config.set({"scheduler-address": None}), pytest.raises(ArenaError, match=message):
         SchedulerConnection(target.format(free=free_ports(1)[0]) if isinstance(target, str) else target)
-    # Collecting a client that is still connecting can deadlock the start of another.
-    assert "connecting" not in [client.status for client in distributed.Client._instances]
+    # Collecting a client that is still open can deadlock the start of another.
+    assert [client.status for client in clients] == (["closed"] if "cannot reach" in message else [])
