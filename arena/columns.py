@@ -169,7 +169,7 @@ def generation_columns(x: str | None) -> "list[Column[ratings.Generation]]":
 
 
 FOUND_RUNS: "list[Column[entrants.FoundRun]]" = [
-    Column("Run", lambda run: run.run, is_text=True),
+    RUN,
     Column("Checkpoints", lambda run: run.checkpoints),
     Column("Generations", lambda run: _span(run.generations), is_text=True),
     Column("Steps", lambda run: _span(run.steps), is_text=True),
@@ -183,7 +183,7 @@ def _time_per_turn(player: "entrants.PlayerInfo") -> str | None:
 
 PLAYERS: "list[Column[entrants.PlayerInfo]]" = [
     Column("Name", lambda player: player.name, is_text=True),
-    Column("Run", lambda player: player.run, is_text=True),
+    RUN,
     Column("Gen", lambda player: player.generation),
     Column("Step", lambda player: player.step),
     Column("Kind", lambda player: player.kind, is_text=True),

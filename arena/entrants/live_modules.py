@@ -16,7 +16,7 @@ from arena.entrants.registration.exported_settings import SearchChoice
 from arena.execution.types import ResolvedEntrant
 from players.networks.layout import Conventions, Inputs, Layout, layout_in
 from players.networks.options import NO_HEAD
-from records.db import checkpoints, entrants as stored_entrants, weights
+from records.db import checkpoints, weights
 from records.db.database import Store
 from referee.support.errors import ArenaError
 
@@ -48,15 +48,18 @@ def name_players(context: Context, first: str | LiveModule, second: str | LiveMo
 
 
 def options_of_class(store: Store, module: LiveModule) -> RegisterOptions | None:
-    """Return the inputs, heads and conventions of the latest registered module of this one's class, or None if none is.
+    """Look up how the most recently registered module of the same class was read.
+
+    Returns:
+        The options of `register` that give its inputs, heads and output conventions, or None if no module of this
+        class has been registered.
 
     Raises:
         UsageError: If `module` is not a module.
     """
     if not hasattr(module, "state_dict"):
         raise UsageError(f"a player must be an entrant's name or a torch.nn.Module, not {module!r:.60}")
-    earlier = checkpoints.at_path(store, naming.path_of_module(module))
-    latest = stored_entrants.find(store, earlier[-1].entrant) if earlier else None
+    latest = checkpoints.latest_entrant_at(store, naming.path_of_module(module))
     file = weights.find(store, latest.model) if latest and latest.model else None
     return _reading_options(layout_in(file.layout)) if file else None
 

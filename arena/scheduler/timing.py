@@ -36,15 +36,16 @@ A kind is timed only if it accounts for at least `_MIN_SHARE` of the guessed wor
 timed.
 """
 _SAMPLE_SECONDS, _MAX_SAMPLE_FACTOR, _SAMPLE_SHARE = 1.5, 4, 0.01
-"""The approximate length of the sample that a dry run takes of each pairing.
+"""The target duration of the timed games of each pairing in a dry run.
 
-It is `_SAMPLE_SHARE` of the job's guessed duration, but from 1 to `_MAX_SAMPLE_FACTOR` times `_SAMPLE_SECONDS`.
+It is `_SAMPLE_SHARE` of the job's guessed duration, clamped to between `_SAMPLE_SECONDS` and `_MAX_SAMPLE_FACTOR` times
+that.
 """
 _MAX_GAME_SECONDS = 0.5
 """The longest, in seconds, that a game played for timing should take. Slower entrants are timed with less search."""
 _MIN_PAIRS, _MAX_PAIRS_PER_CORE = 4, 100
 _LONG_ENOUGH = 0.6
-"""The share of its intended length at which a sample is accepted."""
+"""The fraction of the target duration that a round of timed games must last to be used."""
 
 
 def with_timings(
@@ -151,7 +152,7 @@ class _Timer:
         return usage
 
     def _sample_on_cpu(self, pairing: Pairing, seconds: float) -> dict[Family, CpuUsage]:
-        """Play ever more games at once until they last about `seconds`, and return the times of the last round.
+        """Play rounds of increasing size until one lasts about `seconds`, and return that round's CPU times.
 
         The earlier rounds would overstate the cost, since they have small batches and include each worker's warm-up.
         """
@@ -164,7 +165,10 @@ class _Timer:
             pairs = min(max(round(pairs * seconds / max(lasted, 1e-6)), 2 * pairs), most)
 
     def _sample_on_gpu(self, pairing: Pairing) -> dict[Family, CpuUsage]:
-        """Play enough games to fill the GPU's batches. Workers wait for the GPU, so scale their times to the clock."""
+        """Play enough games to fill the GPU's batches, and return their times.
+
+        Workers are idle while they wait for the GPU, so their CPU times are scaled to add up to the wall-clock time.
+        """
         began, found = time.monotonic(), self.play({pairing: GPU_BATCH * self._cores // 4})
         elapsed, used = (time.monotonic() - began) * self._cores, sum(each.seconds for each in found.values())
         return {family: replace(each, seconds=each.seconds * elapsed / used) for family, each in found.items()}

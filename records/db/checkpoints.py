@@ -58,6 +58,12 @@ def at_path(store: Store, path: Path) -> list[Checkpoint]:
     return _select(store, "WHERE path = ?", printable(path))
 
 
+def latest_entrant_at(store: Store, path: Path) -> Entrant | None:
+    """Return the entrant that was most recently registered from an absolute path, or None if there is none."""
+    registered = at_path(store, path)
+    return entrants.find(store, registered[-1].entrant) if registered else None
+
+
 def entrants_under(store: Store, folder: Path) -> list[Entrant]:
     """Return the entrants that were registered from anywhere below an absolute path."""
     start = printable(folder).rstrip("/")

@@ -1,4 +1,4 @@
-"""The marks that identify an arena database and its format. `records.db.schema` has the migrations."""
+"""The application id and schema version of an arena database. `records.db.schema` has the migrations."""
 
 APPLICATION_ID = 0x50617468
 """The value of `PRAGMA application_id`."""

@@ -58,8 +58,7 @@ def run_of_module(store: Store, path: Path, options: RegisterOptions) -> str | N
     """
     if options["run"] or (options["generation"], options["step"]) == (None, None):
         return options["run"]
-    earlier = checkpoints.at_path(store, path)
-    last = entrants.find(store, earlier[-1].entrant) if earlier else None
+    last = checkpoints.latest_entrant_at(store, path)
     return last.run_name if last and "run" not in (last.given or ()) else None
 
 
